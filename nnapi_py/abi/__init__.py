@@ -1,0 +1,1 @@
+"""The callbacks behind the C API. Pointers and result codes end here."""

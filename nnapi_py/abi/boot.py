@@ -1,0 +1,30 @@
+"""What the library runs in Python on its first call, and when the process exits."""
+
+import atexit
+import importlib
+import pkgutil
+import sys
+import warnings
+
+import numpy  # noqa: F401, ICN001 - its threads must start now, while signals are blocked
+
+from nnapi_py import abi
+from nnapi_py.abi.exports import attach_missing_exports
+from nnapi_py.core.gate import gate
+from nnapi_py.core.log import logger
+
+
+def start(*, embedded: bool) -> None:
+    """Attach every callback. `embedded` says that the interpreter is ours, not the host's."""
+    if embedded:
+        warnings.simplefilter("ignore")
+        sys.unraisablehook = lambda event: logger.debug("ignored %r", event.exc_value)
+    for module in pkgutil.iter_modules(abi.__path__, f"{abi.__name__}."):
+        importlib.import_module(module.name)
+    attach_missing_exports()
+
+
+def stop() -> None:
+    """End an embedded interpreter's work. It is never finalised, as calls may still arrive."""
+    atexit._run_exitfuncs()
+    gate.close()

@@ -1,0 +1,130 @@
+"""The gate that every computation passes, so that fork and exit can wait for a quiet moment.
+
+A process that forks or exits while another thread is inside BLAS hangs. So compiling and computing
+happen `with gate:`, and background work starts through `gate.submit`. Two rules keep it live:
+
+- Nothing inside waits for the outside world, such as a fence that the host has yet to signal.
+- Threads that help a computation which is already inside do not enter themselves.
+"""
+
+import atexit
+import os
+import signal
+import time
+from collections.abc import Callable
+from queue import SimpleQueue
+from threading import RLock, Thread, get_ident
+
+from nnapi_py.core.log import logger
+
+_Job = Callable[[], object]
+
+_POLL_SECONDS = 0.001
+_MAX_IDLE_WORKERS = 8
+_FAULTS = {signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
+
+
+class Gate:
+    """Knows who is computing. Entering is re-entrant, and takes no lock while the gate is open."""
+
+    def __init__(self) -> None:
+        # A thread's id for each time that it entered, and the inbox of each job not yet picked up.
+        self._inside: list[object] = []
+        self._idle_workers: list[SimpleQueue[_Job]] = []
+        self._door = RLock()
+        self._closed_by: int | None = None
+        self._exiting = False
+
+    def __enter__(self) -> None:
+        # Announce, then look: `close` does the reverse, so one of the two always sees the other.
+        self._inside.append(get_ident())
+        if self._closed_by is not None:
+            self._wait_until_open()
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self._inside.remove(get_ident())
+
+    def submit(self, job: _Job) -> None:
+        """Enter on this thread, then run `job` on a worker, which leaves when it is done.
+
+        The job reports its own outcome. Once the process is exiting, it runs before this returns.
+        """
+        with self:
+            inbox = None if self._exiting else self._find_worker()
+            if inbox is None:
+                job()
+            else:
+                self._inside.append(inbox)
+                inbox.put(job)
+
+    def close(self) -> None:
+        """Hold back every other thread, and wait for those inside to leave."""
+        self._door.acquire()
+        me = self._closed_by = get_ident()
+        while set(self._inside) - {me}:
+            time.sleep(_POLL_SECONDS)
+
+    def open(self) -> None:
+        """Undo this thread's `close`."""
+        self._closed_by = None
+        self._door.release()
+
+    def finish_jobs(self) -> None:
+        """Wait for the submitted jobs, and run later ones on the threads that submit them."""
+        self._exiting = True
+        self.close()
+        self.open()
+
+    def _wait_until_open(self) -> None:
+        me = get_ident()
+        if self._closed_by != me and self._inside.count(me) == 1:
+            self._inside.remove(me)
+            with self._door:
+                self._inside.append(me)
+
+    def _find_worker(self) -> SimpleQueue[_Job] | None:
+        try:
+            return self._idle_workers.pop()
+        except IndexError:
+            inbox = SimpleQueue[_Job]()
+        try:
+            Thread(target=self._serve, args=(inbox,), name="nnapi-worker", daemon=True).start()
+        except RuntimeError:  # The system has no thread to spare.
+            return None
+        return inbox
+
+    def _serve(self, inbox: SimpleQueue[_Job]) -> None:
+        # The host's signals belong to the host's threads.
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals() - _FAULTS)
+        while True:
+            self._run_next_job(inbox)
+            if len(self._idle_workers) >= _MAX_IDLE_WORKERS:
+                return
+            self._idle_workers.append(inbox)
+
+    def _run_next_job(self, inbox: SimpleQueue[_Job]) -> None:
+        job = inbox.get()
+        self._inside.append(get_ident())
+        self._inside.remove(inbox)
+        try:
+            job()
+        except BaseException as error:
+            logger.error("a background job failed: %r", error)
+        finally:
+            self._inside.remove(get_ident())
+
+    def _open_in_child(self) -> None:
+        me = get_ident()
+        self._inside = [me] * self._inside.count(me)
+        self._idle_workers = []
+        self._door = RLock()
+        self._closed_by = None
+
+
+gate = Gate()
+
+# `logging` registered its fork hook first, so it takes its lock only once the gate has closed.
+os.register_at_fork(
+    before=gate.close, after_in_parent=gate.open, after_in_child=gate._open_in_child
+)
+atexit.register(gate.finish_jobs)
