@@ -1,0 +1,148 @@
+"""The type of an operand: element code, shape and quantisation."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nnapi_py.core import shapes
+from nnapi_py.core.codes import OperandCode
+from nnapi_py.core.errors import OpFailedError
+from nnapi_py.core.levels import BEYOND_NNAPI
+from nnapi_py.core.shapes import Dims, Shape
+
+Array: TypeAlias = NDArray[Any]
+
+
+class Element(NamedTuple):
+    """What an operand code stands for."""
+
+    dtype: np.dtype[Any]
+    level: int
+    is_tensor: bool = True
+    is_quantized: bool = False
+
+
+ELEMENTS = {
+    OperandCode.FLOAT32: Element(np.dtype(np.float32), 1, is_tensor=False),
+    OperandCode.INT32: Element(np.dtype(np.int32), 1, is_tensor=False),
+    OperandCode.UINT32: Element(np.dtype(np.uint32), 1, is_tensor=False),
+    OperandCode.BOOL: Element(np.dtype(np.bool_), 3, is_tensor=False),
+    OperandCode.FLOAT16: Element(np.dtype(np.float16), 3, is_tensor=False),
+    OperandCode.MODEL: Element(np.dtype("V0"), 4, is_tensor=False),
+    OperandCode.OEM_SCALAR: Element(np.dtype("V0"), 1, is_tensor=False),
+    OperandCode.TENSOR_FLOAT32: Element(np.dtype(np.float32), 1),
+    OperandCode.TENSOR_FLOAT16: Element(np.dtype(np.float16), 3),
+    OperandCode.TENSOR_INT32: Element(np.dtype(np.int32), 1),
+    OperandCode.TENSOR_BOOL8: Element(np.dtype(np.bool_), 3),
+    OperandCode.TENSOR_QUANT8_ASYMM: Element(np.dtype(np.uint8), 1, is_quantized=True),
+    OperandCode.TENSOR_QUANT8_ASYMM_SIGNED: Element(np.dtype(np.int8), 4, is_quantized=True),
+    OperandCode.TENSOR_QUANT8_SYMM: Element(np.dtype(np.int8), 3, is_quantized=True),
+    OperandCode.TENSOR_QUANT8_SYMM_PER_CHANNEL: Element(np.dtype(np.int8), 3, is_quantized=True),
+    OperandCode.TENSOR_QUANT16_ASYMM: Element(np.dtype(np.uint16), 3, is_quantized=True),
+    OperandCode.TENSOR_QUANT16_SYMM: Element(np.dtype(np.int16), 3, is_quantized=True),
+    OperandCode.TENSOR_OEM_BYTE: Element(np.dtype(np.uint8), 1),
+    OperandCode.EXTENSION: Element(np.dtype("V0"), 3),
+    OperandCode.TENSOR_INT64: Element(np.dtype(np.int64), BEYOND_NNAPI),
+    OperandCode.TENSOR_COMPLEX64: Element(np.dtype(np.complex64), BEYOND_NNAPI),
+}
+
+
+class ChannelScales(NamedTuple):
+    """One scale for each index along an axis."""
+
+    axis: int
+    scales: tuple[float, ...]
+
+
+class Interface(NamedTuple):
+    """What the model behind a MODEL operand takes and gives."""
+
+    inputs: tuple[OperandType, ...]
+    outputs: tuple[OperandType, ...]
+
+
+class ExtensionType(NamedTuple):
+    """An operand type that an extension defines, with the data that one operand was given."""
+
+    extension: str
+    code: int
+    dtype: np.dtype[Any]
+    is_tensor: bool
+    data: bytes = b""
+
+
+@dataclass(frozen=True, slots=True)
+class OperandType:
+    """A quantised element `q` stands for `scale * (q - zero_point)`. A scalar's shape is ()."""
+
+    code: OperandCode
+    shape: Shape = ()
+    scale: float = 0.0
+    zero_point: int = 0
+    channels: ChannelScales | None = None
+    interface: Interface | None = None
+    extension: ExtensionType | None = None
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """How an element is stored."""
+        return (self.extension or ELEMENTS[self.code]).dtype
+
+    @property
+    def is_tensor(self) -> bool:
+        """False for scalars and models."""
+        return (self.extension or ELEMENTS[self.code]).is_tensor
+
+    @property
+    def is_quantized(self) -> bool:
+        """Whether the elements are integers that stand for real numbers."""
+        return ELEMENTS[self.code].is_quantized
+
+    @property
+    def is_static(self) -> bool:
+        """Whether the rank and every dimension are known."""
+        return self.shape is not None and None not in self.shape
+
+    @property
+    def dims(self) -> Dims:
+        """The shape, where it has to be known."""
+        if self.shape is None or None in self.shape:
+            raise OpFailedError(f"the shape {shapes.describe(self.shape)} is not fully known")
+        return cast("Dims", self.shape)
+
+    @property
+    def rank(self) -> int:
+        """The number of dimensions, where the shape has to be known."""
+        return len(self.dims)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.dims)
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that the elements take."""
+        return self.size * self.dtype.itemsize
+
+    @property
+    def quantization(self) -> tuple[float, int, ChannelScales | None]:
+        """All that gives the integers their meaning, for comparing two types."""
+        return self.scale, self.zero_point, self.channels
+
+    def with_shape(self, shape: Shape) -> OperandType:
+        """The same elements in another shape."""
+        if shape == self.shape:
+            return self
+        return OperandType(self.code, shape, *self.quantization, self.interface, self.extension)
+
+    def __str__(self) -> str:
+        text = self.code.name + (shapes.describe(self.shape) if self.is_tensor else "")
+        if self.scale or self.zero_point:
+            text += f" (scale {self.scale:.7g}, zero point {self.zero_point})"
+        return text

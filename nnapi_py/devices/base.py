@@ -1,0 +1,52 @@
+"""What a device is."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Protocol
+
+from nnapi_py.core.codes import DeviceTypeCode, Layout
+from nnapi_py.core.levels import LATEST
+from nnapi_py.core.settings import Settings
+from nnapi_py.core.types import Array
+from nnapi_py.core.version import VERSION
+from nnapi_py.ir.graph import Graph, Node
+
+
+class Executable(Protocol):
+    """A compiled partition. Several threads may call it at once."""
+
+    def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array], /) -> None:
+        """Read the graph's inputs and fill its outputs. All are C-contiguous and of their type."""
+
+
+class Device(ABC):
+    """Something that runs operations. It only ever compiles graphs that are fully resolved."""
+
+    name: str
+    type: DeviceTypeCode = DeviceTypeCode.CPU
+    version: str = VERSION
+    feature_level: int = LATEST
+    # The layout that its image operations must have; None takes either.
+    layout: Layout | None = None
+    # Whether it compiles neighbouring operations together, or each alone.
+    fuses: bool = True
+
+    @abstractmethod
+    def decline(self, node: Node) -> str | None:
+        """Why it cannot run `node`, or None if it can.
+
+        An unresolved node is offered again at the run, once its parameters are known.
+        """
+
+    @abstractmethod
+    def compile(self, graph: Graph, settings: Settings) -> Executable:
+        """Prepare a partition of nodes that it did not decline."""
+
+    def pays_off(self, graph: Graph) -> bool:
+        """Whether a partition is worth compiling, when nobody asked for this device by name."""
+        return True
+
+    def __repr__(self) -> str:
+        return f"<Device {self.name}: {self.type.name}, feature level {self.feature_level}>"

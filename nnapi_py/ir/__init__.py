@@ -1,0 +1,1 @@
+"""A model as its author lists it (`spec`) and as the compiler rewrites it (`graph`)."""

@@ -1,0 +1,110 @@
+"""The one model form: numbered operands and operations, with parameters among the operands.
+
+The C API, the Python builder and the loaders all make it; captures and export read it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+from nnapi_py.core.codes import OperandCode
+from nnapi_py.core.types import Array, Interface, OperandType
+from nnapi_py.ops import Op, signature
+from nnapi_py.ops.parameters import Literal, encode
+
+
+class Omitted(Enum):
+    """The value of an optional operand that was left out."""
+
+    OMITTED = 0
+
+
+OMITTED = Omitted.OMITTED
+
+
+@dataclass(slots=True, eq=False)
+class Operand:
+    """A model input or a result has no value. A constant's array has its type's shape."""
+
+    type: OperandType
+    value: Array | ModelSpec | Omitted | None = None
+    name: str = ""
+
+
+class Operation(NamedTuple):
+    """An operation on numbered operands."""
+
+    kind: type[Op]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+
+@dataclass(eq=False, repr=False)
+class ModelSpec:
+    """The operations may stand in any order.
+
+    The last `state_count` inputs and outputs are hidden from users: each such output is fed back
+    to its input in the next run. `android_rules` refuses at the run all that Android refuses
+    there, even what the kernels could do.
+    """
+
+    operands: list[Operand] = field(default_factory=list)
+    operations: list[Operation] = field(default_factory=list)
+    inputs: tuple[int, ...] = ()
+    outputs: tuple[int, ...] = ()
+    relaxed: bool = False
+    android_rules: bool = False
+    state_count: int = 0
+
+    def add_operand(
+        self, type: OperandType, value: Array | ModelSpec | Omitted | None = None, name: str = ""
+    ) -> int:
+        """Append an operand and give its number."""
+        self.operands.append(Operand(type, value, name))
+        return len(self.operands) - 1
+
+    def add_model(self, model: ModelSpec) -> int:
+        """Append an operand that refers to a complete model, for IF or WHILE."""
+        return self.add_operand(OperandType(OperandCode.MODEL, interface=model.interface), model)
+
+    def add(self, op: Op, inputs: Sequence[int | None], outputs: Sequence[int]) -> None:
+        """Append `op` on these tensors, with a new operand for each of its parameters."""
+        given = [None if index is None else self.operands[index].type for index in inputs]
+        indexes = [
+            self._add_literal(item) if isinstance(item, Literal) else inputs[item] or 0
+            for item in encode(op, given, self.types(outputs)).inputs
+        ]
+        signature.match(type(op), self.types(indexes), self.types(outputs))
+        self.operations.append(Operation(type(op), tuple(indexes), tuple(outputs)))
+
+    def _add_literal(self, literal: Literal) -> int:
+        return self.add_operand(literal.type, OMITTED if literal.value is None else literal.value)
+
+    def types(self, indexes: Sequence[int]) -> tuple[OperandType, ...]:
+        """The types of these operands."""
+        return tuple([self.operands[index].type for index in indexes])
+
+    @property
+    def interface(self) -> Interface:
+        """The types of the inputs and the outputs."""
+        return Interface(self.types(self.inputs), self.types(self.outputs))
+
+    def need(self, operation: Operation) -> signature.Need:
+        """The feature level that one of the operations needs."""
+        kind, inputs, outputs = operation
+        return signature.need(kind, self.types(inputs), self.types(outputs))
+
+    def walk(self) -> Iterator[ModelSpec]:
+        """This model and, once each, all that it refers to at any depth."""
+        found = {self: None}
+        pending = [self]
+        while pending:
+            model = pending.pop()
+            yield model
+            for operand in model.operands:
+                if isinstance(operand.value, ModelSpec) and operand.value not in found:
+                    found[operand.value] = None
+                    pending.append(operand.value)

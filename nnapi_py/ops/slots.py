@@ -1,0 +1,177 @@
+"""The words in which an operation declares its operand list."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, TypeAlias
+
+from nnapi_py.core.codes import FuseCode, Layout, OperandCode
+from nnapi_py.core.types import ELEMENTS
+
+FLOAT32 = OperandCode.TENSOR_FLOAT32
+FLOAT16 = OperandCode.TENSOR_FLOAT16
+INT32 = OperandCode.TENSOR_INT32
+INT64 = OperandCode.TENSOR_INT64
+BOOL8 = OperandCode.TENSOR_BOOL8
+QUANT8 = OperandCode.TENSOR_QUANT8_ASYMM
+QUANT8_SIGNED = OperandCode.TENSOR_QUANT8_ASYMM_SIGNED
+QUANT8_SYMM = OperandCode.TENSOR_QUANT8_SYMM
+PER_CHANNEL = OperandCode.TENSOR_QUANT8_SYMM_PER_CHANNEL
+QUANT16 = OperandCode.TENSOR_QUANT16_ASYMM
+QUANT16_SYMM = OperandCode.TENSOR_QUANT16_SYMM
+COMPLEX64 = OperandCode.TENSOR_COMPLEX64
+
+FLOATS = (FLOAT32, FLOAT16)
+QUANT8S = (QUANT8, QUANT8_SIGNED)
+UP_TO_4D = range(5)
+
+# A slot has a fixed code, or names a variable to which each Typing gives one.
+SlotType: TypeAlias = OperandCode | str
+T = "T"  # the operation's main type
+W = "W"  # its weights; by default T
+B = "B"  # its bias; by default TENSOR_INT32 beside a quantised T, else T
+S = "S"  # its real scalars; by default FLOAT16 beside TENSOR_FLOAT16, else FLOAT32
+ANY = "any"  # Android does not look
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """How an operand's value becomes a field of the operation.
+
+    `parse` is the field's own type, such as `int` or an enum. With a `group`, the field is that
+    named tuple and this operand is one of its members.
+    """
+
+    field: str
+    parse: Callable[[Any], Any]
+    group: type[Any] | None = None
+    member: str = ""
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One place in an operand list.
+
+    `ranks` are those that `addOperation` accepts, `optional` lets the operand be omitted, and
+    `many` repeats the slot for as many operands as the others leave, one at least.
+    """
+
+    role: str
+    type: SlotType
+    ranks: Collection[int] | None = None
+    optional: bool = False
+    many: bool = False
+    parameter: Parameter | None = None
+
+
+def tensor(
+    role: str,
+    type: SlotType = T,
+    *,
+    ranks: Collection[int] | None = None,
+    optional: bool = False,
+    many: bool = False,
+) -> Slot:
+    """An operand that the kernel reads or writes."""
+    return Slot(role, type, ranks, optional, many)
+
+
+def scalar(
+    field: str, type: SlotType = OperandCode.INT32, parse: Callable[[Any], Any] = int
+) -> Slot:
+    """A scalar operand that becomes the field of this name."""
+    return Slot(field.replace("_", " "), type, parameter=Parameter(field, parse))
+
+
+def real(field: str, type: SlotType = S) -> Slot:
+    """A floating-point scalar parameter."""
+    return scalar(field, type, float)
+
+
+def flag(field: str) -> Slot:
+    """A BOOL parameter."""
+    return scalar(field, OperandCode.BOOL, bool)
+
+
+def nested_tuple(value: Any) -> Any:
+    """Lists within lists as tuples, which a frozen operation can hold."""
+    return tuple(map(nested_tuple, value)) if isinstance(value, list) else value
+
+
+def vector(
+    field: str,
+    type: SlotType = INT32,
+    parse: Callable[[Any], Any] = nested_tuple,
+    *,
+    ranks: Collection[int] | None = None,
+    optional: bool = False,
+) -> Slot:
+    """A tensor operand, such as a list of axes, that becomes a field. Omitted, it is None."""
+    return Slot(field.replace("_", " "), type, ranks, optional, parameter=Parameter(field, parse))
+
+
+def group(field: str, members: type[Any], type: SlotType = OperandCode.INT32) -> tuple[Slot, ...]:
+    """Scalars in a row that become one named tuple, such as a stride's width and height."""
+    parse = int if type is OperandCode.INT32 else float
+    return tuple(
+        Slot(f"{field} {member}", type, parameter=Parameter(field, parse, members, member))
+        for member in members._fields
+    )
+
+
+ACTIVATION = scalar("activation", parse=FuseCode)
+LAYOUT = scalar("layout", OperandCode.BOOL, Layout)
+OUTPUT = tensor("output")
+
+
+@dataclass(frozen=True)
+class Form:
+    """One operand list that an operation accepts, and the feature level that brought it."""
+
+    inputs: tuple[Slot, ...]
+    outputs: tuple[Slot, ...] = (OUTPUT,)
+    level: int = 1
+
+    def extended(self, *slots: Slot, level: int = 1) -> Form:
+        """This form with more inputs at its end."""
+        return Form((*self.inputs, *slots), self.outputs, max(level, self.level))
+
+
+def spread(slots: tuple[Slot, ...], count: int) -> tuple[Slot, ...] | None:
+    """The slot of each of `count` operands, or None if `slots` cannot take that many."""
+    for position, slot in enumerate(slots):
+        if slot.many and count > len(slots):
+            return slots[:position] + (slot,) * (count - len(slots)) + slots[position:]
+    return slots if len(slots) == count else None
+
+
+@dataclass(frozen=True)
+class Typing:
+    """One choice of codes for the type variables, and the feature level that brought it."""
+
+    codes: Mapping[str, OperandCode]
+    level: int = 1
+
+    def code(self, slot: Slot) -> OperandCode | None:
+        """What `slot` must hold, or None if anything will do."""
+        if isinstance(slot.type, Enum):
+            return slot.type
+        return None if slot.type == ANY else self.codes[slot.type]
+
+
+def typings(*main: OperandCode, level: int = 1, **others: OperandCode) -> tuple[Typing, ...]:
+    """A Typing for each code of T. `level` matters where it is above those of the codes."""
+
+    def each() -> Iterator[Typing]:
+        for code in main:
+            defaults = {
+                T: code,
+                W: code,
+                B: INT32 if ELEMENTS[code].is_quantized else code,
+                S: OperandCode.FLOAT16 if code is FLOAT16 else OperandCode.FLOAT32,
+            }
+            yield Typing(defaults | others, level)
+
+    return tuple(each())

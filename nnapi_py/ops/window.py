@@ -1,0 +1,112 @@
+"""The geometry of a window that slides over an image: what convolutions and pools share."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from nnapi_py.core.codes import FuseCode, Layout, PaddingCode
+from nnapi_py.core.errors import require
+from nnapi_py.core.shapes import Dims, as_nhwc, from_nhwc
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.base import Op
+from nnapi_py.ops.rules import require_rank
+from nnapi_py.ops.slots import group, scalar
+
+
+class Size(NamedTuple):
+    """Two lengths, in NNAPI's order."""
+
+    width: int
+    height: int
+
+
+class Edges(NamedTuple):
+    """Explicit padding, in NNAPI's order."""
+
+    left: int
+    right: int
+    top: int
+    bottom: int
+
+
+ONE = Size(1, 1)
+STRIDE = group("stride", Size)
+DILATION = group("dilation", Size)
+# The two ways of giving the padding: by a code, and by four numbers.
+PADDINGS = ((scalar("padding", parse=PaddingCode),), group("padding", Edges))
+
+
+class Axis(NamedTuple):
+    """A window's path along one axis of an image that is `size` long."""
+
+    size: int
+    taps: int
+    stride: int
+    dilation: int
+    before: int
+    after: int
+
+    @property
+    def span(self) -> int:
+        """From the window's first tap to its last."""
+        return (self.taps - 1) * self.dilation + 1
+
+    @property
+    def steps(self) -> int:
+        """The number of positions, which is the output's length."""
+        return (self.before + self.size + self.after - self.span) // self.stride + 1
+
+    def padded_to_same(self) -> Axis:
+        """With the least padding that gives every stride-th element a position."""
+        covered = (-(-self.size // self.stride) - 1) * self.stride + self.span
+        total = max(0, covered - self.size)
+        return self._replace(before=total // 2, after=total - total // 2)
+
+
+class Window(NamedTuple):
+    """A window's path down and across an image."""
+
+    rows: Axis
+    columns: Axis
+
+
+class ImageOp(Op):
+    """An operation whose first input and first output are images in `layout`."""
+
+    layout: Layout = Layout.NHWC
+
+    def image(self, x: OperandType) -> Dims:
+        """The batch, height, width and depth of the input."""
+        require_rank(x, "input", 4)
+        return as_nhwc(x.dims, self.layout)
+
+
+class WindowOp(ImageOp):
+    """An operation that slides a window over an image."""
+
+    padding: PaddingCode | Edges = PaddingCode.VALID
+    stride: Size = ONE
+    activation: FuseCode = FuseCode.NONE
+
+    def slide(self, x: OperandType, taps: Size, dilation: Size = ONE) -> Window:
+        """The checked path of a window with this many taps over the input."""
+        _, height, width, _ = self.image(x)
+        edges = self.padding if isinstance(self.padding, Edges) else Edges(0, 0, 0, 0)
+        require(min(edges) >= 0, f"the padding is {edges}; expected nothing negative")
+        for role, size in (("stride", self.stride), ("window", taps), ("dilation", dilation)):
+            require(min(size) > 0, f"the {role} is {size}; expected 1 or more each way")
+        rows = Axis(height, taps.height, self.stride.height, dilation.height, *edges[2:])
+        columns = Axis(width, taps.width, self.stride.width, dilation.width, *edges[:2])
+        if self.padding is PaddingCode.SAME:
+            return Window(rows.padded_to_same(), columns.padded_to_same())
+        return Window(rows, columns)
+
+    def output_dims(self, x: OperandType, window: Window, depth: int) -> Dims:
+        """The shape of the result, with `depth` values at each position of `window`."""
+        rows, columns = window
+        require(
+            rows.steps > 0 and columns.steps > 0,
+            f"the window spans {rows.span} rows and {columns.span} columns, more than the"
+            f" input {x} has with its padding",
+        )
+        return from_nhwc((self.image(x)[0], rows.steps, columns.steps, depth), self.layout)

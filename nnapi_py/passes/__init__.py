@@ -1,0 +1,1 @@
+"""Rewrites of a Graph, in place, one a file."""

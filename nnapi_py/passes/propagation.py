@@ -1,0 +1,73 @@
+"""Carries what is known before the run through the graph: parameters, shapes and constants.
+
+These are one pass because each feeds the next: a folded shape is the parameter of a RESHAPE.
+A node that fails here stays deferred, and so fails again at the run, which is when Android says so.
+"""
+
+import numpy as np
+
+from nnapi_py.core.errors import Error
+from nnapi_py.ir.graph import Graph, Node, Value
+from nnapi_py.kernels import Tensor, compute, has_kernel
+from nnapi_py.ops.control_flow import ControlFlow
+from nnapi_py.ops.resolution import Deferred
+
+# Folding may unpack weights, but should not turn a FILL into a huge constant.
+_MAX_GROWTH = 4
+_ALWAYS_FOLDED_BYTES = 1 << 20
+
+
+def propagate(graph: Graph, *, fold: bool = True) -> None:
+    """Resolve each node that can be, and replace those on constants with their results."""
+    remaining = []
+    for node in graph.nodes:
+        _resolve(node)
+        if not (fold and node.is_resolved and _fold(node)):
+            remaining.append(node)
+    graph.nodes = remaining
+
+
+def _resolve(node: Node) -> None:
+    deferred = node.op
+    if not isinstance(deferred, Deferred) or issubclass(deferred.kind, ControlFlow):
+        return
+    for slot, value in zip(deferred.signature.inputs, node.inputs, strict=True):
+        if value and not (value.data is not None if slot.parameter else value.type.is_static):
+            return
+    try:
+        op, outputs = deferred.resolve(
+            [value and value.type for value in node.inputs],
+            [value and value.data for value in node.inputs],
+            [value.type for value in node.outputs],
+        )
+    except Error:
+        return
+    for value, output in zip(node.outputs, outputs, strict=True):
+        value.type = output
+    if all(output.is_static for output in outputs) and not op.sizes_depend_on_values:
+        node.op, node.inputs = op, deferred.tensors(node.inputs)
+
+
+def _fold(node: Node) -> bool:
+    if node.op.reads_values and any(value.data is None for value in node.reads):
+        return False
+    read = sum(value.type.nbytes for value in node.reads)
+    written = sum(value.type.nbytes for value in node.outputs)
+    if written > max(_ALWAYS_FOLDED_BYTES, _MAX_GROWTH * read):
+        return False
+    if not (node.op.is_pure and has_kernel(node.kind)):
+        return False
+    results = [Tensor.empty(value.type) for value in node.outputs]
+    try:
+        with np.errstate(all="ignore"):
+            compute(node.op, [value and _tensor(value) for value in node.inputs], results)
+    except Error:
+        return False
+    for value, result in zip(node.outputs, results, strict=True):
+        value.data = result.data
+    return True
+
+
+def _tensor(value: Value) -> Tensor:
+    shape_only = np.broadcast_to(np.zeros((), value.type.dtype), value.type.dims)
+    return Tensor(shape_only if value.data is None else value.data, value.type)
