@@ -1,0 +1,68 @@
+"""The integer arithmetic of Android's quantised kernels, which is gemmlowp's.
+
+Every function takes arrays or plain integers, broadcasts them, and gives int64.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nnapi_py.core.types import Array
+
+INT32_MIN = -(2**31)
+INT32_MAX = 2**31 - 1
+
+
+class Multiplier(NamedTuple):
+    """The real number `mantissa * 2 ** (shift - 31)`, or an array of them."""
+
+    mantissa: Array
+    shift: Array
+
+
+def quantize_multiplier(real: ArrayLike) -> Multiplier:
+    """The nearest Multiplier to a number that is not negative. Below 2 ** -32 it is zero."""
+    fraction, shift = np.frexp(np.asarray(real, np.float64))
+    mantissa = np.floor(fraction * 2**31 + 0.5).astype(np.int64)
+    carry = mantissa >> 31
+    shift = shift + carry
+    kept = shift >= -31
+    return Multiplier((mantissa >> carry) * kept, shift * kept)
+
+
+def saturate(x: ArrayLike) -> Array:
+    """`x` held within the range of int32."""
+    held: Array = np.clip(np.asarray(x, np.int64), INT32_MIN, INT32_MAX)
+    return held
+
+
+def doubling_high_multiply(a: ArrayLike, b: ArrayLike) -> Array:
+    """`a * b / 2 ** 31` of two int32 values, with ties rounded up, saturated."""
+    high: Array = np.minimum((np.multiply(a, b, dtype=np.int64) + 2**30) >> 31, INT32_MAX)
+    return high
+
+
+def rounding_shift(x: ArrayLike, right: ArrayLike) -> Array:
+    """`x / 2 ** right`, with ties rounded away from zero."""
+    x = np.asarray(x, np.int64)
+    half = np.left_shift(1, right, dtype=np.int64) >> 1
+    shifted: Array = (x + half - ((x < 0) & (half > 0))) >> right
+    return shifted
+
+
+def multiply_by_quantized_multiplier(x: ArrayLike, multiplier: Multiplier) -> Array:
+    """`x * multiplier`, rounded twice: by the high multiply, and then by the shift."""
+    mantissa, shift = multiplier
+    if np.any(shift > 0):
+        x = saturate(np.left_shift(x, np.clip(shift, 0, 31), dtype=np.int64))
+    right = np.maximum(-shift, 0)
+    # Both roundings are floors of a sum, so one sum and one shift do for the two.
+    half = (1 << right) >> 1
+    product: Array = np.multiply(x, mantissa, dtype=np.int64)
+    product += (product >> 63) & np.where(half > 0, -(2**31), 0)
+    product += 2**30 + (half << 31)
+    product >>= 31 + right
+    return product
