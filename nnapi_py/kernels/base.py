@@ -58,7 +58,7 @@ class Tensor:
         return quantization.quantize(real, self.type) if self.type.is_quantized else real
 
     def derived(self, function: Callable[..., _Derived], *arguments: Hashable) -> _Derived:
-        """`function(self, *arguments)`, which for a constant is worked out in the first run only."""
+        """`function(self, *arguments)`, which a constant works out in the first run only."""
         if self._derived is None:
             self._derived = {}
         key = (function, *arguments)
