@@ -81,6 +81,9 @@ class Op:
             An omitted input is None. A dimension that depends on the values is None too.
             """
 
+    def check_as_android(self, inputs: Sequence[OperandType]) -> None:
+        """Like `android_checks`, for what depends on the parameters too. It raises."""
+
     def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
         """The products that it sums; 0 unless it is built on dot products."""
         return 0

@@ -54,6 +54,8 @@ class Deferred(Op):
         for rule in (*op.checks, *op.android_checks) if self.android_rules else op.checks:
             if complaint := rule(cast("list[OperandType]", tensors), outputs):
                 raise OpFailedError(complaint)
+        if self.android_rules:
+            op.check_as_android(cast("list[OperandType]", tensors))
         return op, outputs
 
 
