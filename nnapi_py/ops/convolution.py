@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from nnapi_py.core.codes import OperationCode
-from nnapi_py.core.errors import require
+from nnapi_py.core.codes import OperationCode, PaddingCode
+from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.levels import BEYOND_NNAPI
-from nnapi_py.core.shapes import Dims
+from nnapi_py.core.shapes import Dims, as_nhwc, from_nhwc
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Limit, Rule
+from nnapi_py.ops.base import Limit, Op
 from nnapi_py.ops.rules import (
     bias_scale_is_product,
     output_scale_above_product,
@@ -20,36 +20,85 @@ from nnapi_py.ops.slots import (
     FLOATS,
     LAYOUT,
     PER_CHANNEL,
-    QUANT8_SYMM,
+    QUANT8,
     QUANT8S,
     B,
     Form,
     Slot,
     W,
+    flag,
     scalar,
     tensor,
     typings,
+    vector,
 )
-from nnapi_py.ops.window import DILATION, ONE, PADDINGS, STRIDE, Size, Window, WindowOp
+from nnapi_py.ops.weights import MIXED_TYPINGS, scales_along
+from nnapi_py.ops.window import (
+    DILATION,
+    EXPLICIT_PADDING,
+    IMPLICIT_PADDING,
+    ONE,
+    PADDINGS,
+    STRIDE,
+    Axis,
+    Edges,
+    Size,
+    Window,
+    WindowOp,
+    require_positive,
+)
+
+_TYPINGS = (*typings(*FLOATS, *QUANT8S), *typings(*QUANT8S, W=PER_CHANNEL), *MIXED_TYPINGS)
+_OUTPUT_SHAPE = vector("output_shape")
+
+
+def _tensors(ranks: Sequence[int] | None = None) -> tuple[Slot, ...]:
+    return tensor("input", ranks=ranks), tensor("filter", W, ranks=ranks), tensor("bias", B)
 
 
 def _forms(*middle: Slot, ranks: Sequence[int] | None = None) -> Iterator[Form]:
-    tensors = tensor("input", ranks=ranks), tensor("filter", W, ranks=ranks), tensor("bias", B)
     for padding in PADDINGS:
-        plain = Form((*tensors, *padding, *STRIDE, *middle, ACTIVATION))
+        plain = Form((*_tensors(ranks), *padding, *STRIDE, *middle, ACTIVATION))
         yield plain
         yield plain.extended(LAYOUT, level=3)
         yield plain.extended(LAYOUT, *DILATION, level=3)
 
 
-def _scales_along(axis: int) -> Rule:
-    def rule(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
-        channels = inputs[1].channels
-        if channels is not None and channels.axis != axis:
-            return f"the filter's scales run along dimension {channels.axis}; expected {axis}"
-        return None
+def _grouped_forms() -> Iterator[Form]:
+    for padding in PADDINGS:
+        plain = Form((*_tensors(), *padding, *STRIDE, scalar("groups"), ACTIVATION, LAYOUT))
+        yield plain
+        yield plain.extended(*DILATION, level=BEYOND_NNAPI)
 
-    return rule
+
+def _transposed_forms() -> Iterator[Form]:
+    ending = (*STRIDE, ACTIVATION, LAYOUT)
+    implicit = Form((*_tensors(), _OUTPUT_SHAPE, *IMPLICIT_PADDING, *ending))
+    yield implicit
+    yield Form((*_tensors(), *EXPLICIT_PADDING, *ending))
+    yield implicit.extended(flag("exact_shape"), level=BEYOND_NNAPI)
+
+
+def _taps(weights: OperandType) -> Size:
+    require_rank(weights, "filter", 4)
+    _, height, width, _ = weights.dims
+    require(weights.size, f"the filter is {weights}; expected at least one element")
+    return Size(width, height)
+
+
+def _count_filters(
+    op: WindowOp, x: OperandType, weights: OperandType, bias: OperandType, groups: int = 1
+) -> int:
+    filters, _, _, filter_depth = weights.dims
+    depth = op.image(x)[3]
+    if filter_depth * groups != depth:
+        share = f" over {groups} groups" * (groups != 1)
+        raise OpFailedError(
+            f"the filter is {weights}, of depth {filter_depth}; expected {depth / groups:g},"
+            f" the depth of the input {x} in {op.layout.name}{share}"
+        )
+    require_dims(bias, "bias", [filters])
+    return filters
 
 
 class Convolution(WindowOp):
@@ -57,42 +106,30 @@ class Convolution(WindowOp):
 
     dilation: Size = ONE
 
-    types = (
-        *typings(*FLOATS, *QUANT8S),
-        *typings(*QUANT8S, W=PER_CHANNEL),
-        *typings(FLOAT32, W=QUANT8_SYMM, level=BEYOND_NNAPI),
-        *typings(FLOAT32, W=PER_CHANNEL, level=BEYOND_NNAPI),
-    )
+    types = _TYPINGS
     android_checks = (bias_scale_is_product,)
     accepts_empty = True
 
     def window(self, x: OperandType, weights: OperandType) -> Window:
         """The filter's path over the input."""
-        require_rank(weights, "filter", 4)
-        _, height, width, _ = weights.dims
-        return self.slide(x, Size(width, height), self.dilation)
+        return self.slide(x, _taps(weights), self.dilation)
+
+    def check_as_android(self, inputs: Sequence[OperandType]) -> None:
+        self.window(*inputs[:2]).require_padding_inside()
+
+    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
+        return output.size * inputs[1].size // inputs[2].size
 
 
 class Conv2D(Convolution, code=OperationCode.CONV_2D):
     """Convolves an image with a filter [output depth, height, width, input depth]."""
 
     forms = tuple(_forms(ranks=[4]))
-    limits = (Limit(_scales_along(0)), Limit(output_scale_above_product, lifted_at=3))
+    limits = (scales_along(0), Limit(output_scale_above_product, lifted_at=3))
 
     def infer(self, x: OperandType, weights: OperandType, bias: OperandType) -> Dims:
         window = self.window(x, weights)
-        filters, _, _, filter_depth = weights.dims
-        depth = self.image(x)[3]
-        require(
-            filter_depth == depth,
-            f"the filter is {weights}, of depth {filter_depth}; expected {depth},"
-            f" the depth of the input {x} in {self.layout.name}",
-        )
-        require_dims(bias, "bias", [filters])
-        return self.output_dims(x, window, filters)
-
-    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
-        return output.size * inputs[1].size // inputs[1].dims[0]
+        return self.output_dims(x, window, _count_filters(self, x, weights, bias))
 
 
 class DepthwiseConv2D(Convolution, code=OperationCode.DEPTHWISE_CONV_2D):
@@ -101,7 +138,7 @@ class DepthwiseConv2D(Convolution, code=OperationCode.DEPTHWISE_CONV_2D):
     multiplier: int = 1
 
     forms = tuple(_forms(scalar("multiplier")))
-    limits = (Limit(_scales_along(3)), Limit(output_scale_above_product, lifted_at=3))
+    limits = (scales_along(3), Limit(output_scale_above_product, lifted_at=3))
 
     def infer(self, x: OperandType, weights: OperandType, bias: OperandType) -> Dims:
         window = self.window(x, weights)
@@ -110,5 +147,124 @@ class DepthwiseConv2D(Convolution, code=OperationCode.DEPTHWISE_CONV_2D):
         require_dims(bias, "bias", [depth])
         return self.output_dims(x, window, depth)
 
+
+class GroupedConv2D(Convolution, code=OperationCode.GROUPED_CONV_2D, level=3):
+    """Convolves each group of channels apart: [output depth, height, width, depth / groups]."""
+
+    groups: int = 1
+
+    forms = tuple(_grouped_forms())
+    limits = (scales_along(0),)
+    accepts_empty = False
+
+    def infer(self, x: OperandType, weights: OperandType, bias: OperandType) -> Dims:
+        window = self.window(x, weights)
+        require(self.groups > 0, f"the number of groups is {self.groups}; expected 1 or more")
+        filters = _count_filters(self, x, weights, bias, self.groups)
+        require(
+            filters % self.groups == 0,
+            f"the output depth is {filters}; expected a multiple of the {self.groups} groups",
+        )
+        return self.output_dims(x, window, filters)
+
+
+class TransposeConv2D(WindowOp, code=OperationCode.TRANSPOSE_CONV_2D, level=3):
+    """Spreads each pixel through a filter [output depth, height, width, input depth].
+
+    The padding is cut from the result. A padding code needs `output_shape`, from which Android
+    takes only the padding; with `exact_shape` the result has that shape, as in TensorFlow Lite.
+    """
+
+    output_shape: tuple[int, ...] | None = None
+    exact_shape: bool = False
+
+    forms = tuple(_transposed_forms())
+    types = _TYPINGS
+    limits = (scales_along(0),)
+    android_checks = (bias_scale_is_product,)
+    accepts_empty = True
+
+    def window(self, x: OperandType, weights: OperandType) -> Window:
+        """The filter's path over the *output*, with a position for each pixel of the input.
+
+        `after` is negative where the output goes on past the last window.
+        """
+        area, taps = self.area(x), _taps(weights)
+        require_positive(self.stride, "stride")
+        rows = _uncut(area.height, taps.height, self.stride.height)
+        columns = _uncut(area.width, taps.width, self.stride.width)
+        if isinstance(self.padding, Edges):
+            left, right, top, bottom = self.padding
+            require(
+                min(left, top) >= 0,
+                f"the padding is {self.padding}; expected nothing negative at the left or top",
+            )
+            return Window(_cut(rows, top, bottom), _cut(columns, left, right))
+        shape = self.output_shape
+        if not isinstance(shape, tuple) or [type(size) for size in shape] != [int] * 4:
+            raise OpFailedError(f"the output shape is {shape}; expected four sizes")
+        _, height, width, _ = as_nhwc(shape, self.layout)
+        return Window(self._cut_towards(rows, height), self._cut_towards(columns, width))
+
+    def _cut_towards(self, axis: Axis, length: int) -> Axis:
+        before = excess = 0
+        if self.padding is PaddingCode.SAME:
+            excess = (-(-length // axis.stride) - 1) * axis.stride + axis.taps - length
+            before = max(excess, 0) // 2
+        if self.exact_shape:
+            excess = axis.size - length
+        return _cut(axis, before, excess - before)
+
+    def infer(self, x: OperandType, weights: OperandType, bias: OperandType) -> Dims:
+        rows, columns = self.window(x, weights)
+        require(
+            rows.size > 0 and columns.size > 0,
+            f"the output would have {rows.size} rows and {columns.size} columns once its padding"
+            " is cut; expected 1 or more of each",
+        )
+        filters = _count_filters(self, x, weights, bias)
+        return from_nhwc((self.image(x)[0], rows.size, columns.size, filters), self.layout)
+
     def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
-        return output.size * inputs[1].dims[1] * inputs[1].dims[2]
+        return inputs[0].size * inputs[1].size // inputs[1].dims[3]
+
+
+def _uncut(steps: int, taps: int, stride: int) -> Axis:
+    return Axis((steps - 1) * stride + taps, taps, stride, dilation=1, before=0, after=0)
+
+
+def _cut(axis: Axis, before: int, after: int) -> Axis:
+    return axis._replace(size=axis.size - before - after, before=before, after=after)
+
+
+class TransposeConvEx(Op, code=OperationCode.TRANSPOSE_CONV_EX):
+    """nnfw's transposed convolution, which takes the filter before the input and has no bias."""
+
+    output_shape: tuple[int, ...]
+    padding: PaddingCode = PaddingCode.VALID
+    stride: Size = ONE
+
+    forms = (Form((_OUTPUT_SHAPE, tensor("filter"), tensor("input"), *IMPLICIT_PADDING, *STRIDE)),)
+    types = typings(FLOAT32, QUANT8)
+
+    @property
+    def standard(self) -> TransposeConv2D:
+        """The operation that does the same, given a bias of zeros."""
+        return TransposeConv2D(
+            output_shape=self.output_shape,
+            exact_shape=True,
+            padding=self.padding,
+            stride=self.stride,
+        )
+
+    def infer(self, weights: OperandType, x: OperandType) -> Dims:
+        dims = self.standard.infer(x, weights, weights.with_shape(weights.dims[:1]))
+        require(
+            dims == self.output_shape,
+            f"the output shape is {list(self.output_shape)}; expected {list(dims)}, with the"
+            " input's batch and the filter's output depth",
+        )
+        return dims
+
+    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
+        return self.standard.multiply_adds(inputs[::-1], output)

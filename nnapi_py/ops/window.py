@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from nnapi_py.core.codes import FuseCode, Layout, PaddingCode
-from nnapi_py.core.errors import require
+from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Dims, as_nhwc, from_nhwc
 from nnapi_py.core.types import OperandType
 from nnapi_py.ops.base import Op
@@ -32,8 +32,15 @@ class Edges(NamedTuple):
 ONE = Size(1, 1)
 STRIDE = group("stride", Size)
 DILATION = group("dilation", Size)
-# The two ways of giving the padding: by a code, and by four numbers.
-PADDINGS = ((scalar("padding", parse=PaddingCode),), group("padding", Edges))
+IMPLICIT_PADDING = (scalar("padding", parse=PaddingCode),)
+EXPLICIT_PADDING = group("padding", Edges)
+PADDINGS = (IMPLICIT_PADDING, EXPLICIT_PADDING)
+
+
+def require_positive(size: Size, role: str) -> None:
+    """Fail the computation unless both lengths are 1 or more."""
+    if min(size) < 1:
+        raise OpFailedError(f"the {role} is {size}; expected 1 or more each way")
 
 
 class Axis(NamedTuple):
@@ -62,12 +69,35 @@ class Axis(NamedTuple):
         total = max(0, covered - self.size)
         return self._replace(before=total // 2, after=total - total // 2)
 
+    def taps_inside(self) -> range:
+        """The taps that may meet the image: the others see nothing but padding."""
+        first = -(((self.steps - 1) * self.stride - self.before) // self.dilation)
+        last = (self.before + self.size - 1) // self.dilation
+        return range(max(first, 0), min(last + 1, self.taps))
+
+    def meetings(self, tap: int) -> tuple[slice, slice]:
+        """The positions at which `tap` is inside the image, and the elements that it meets."""
+        offset = tap * self.dilation - self.before
+        first = max(0, -(offset // self.stride))
+        stop = max(first, min(self.steps, (self.size - 1 - offset) // self.stride + 1))
+        start = first * self.stride + offset
+        return slice(first, stop), slice(start, stop * self.stride + offset, self.stride)
+
 
 class Window(NamedTuple):
     """A window's path down and across an image."""
 
     rows: Axis
     columns: Axis
+
+    def require_padding_inside(self) -> None:
+        """Fail the computation if the window could lie wholly in the padding."""
+        for direction, axis in zip(self._fields, self, strict=True):
+            require(
+                max(axis.before, axis.after) < axis.span,
+                f"the padding is {axis.before} and {axis.after} {direction}; expected less than"
+                f" the {axis.span} that the window spans",
+            )
 
 
 class ImageOp(Op):
@@ -80,6 +110,13 @@ class ImageOp(Op):
         require_rank(x, "input", 4)
         return as_nhwc(x.dims, self.layout)
 
+    def area(self, x: OperandType) -> Size:
+        """The width and height of an input in which only the batch may be empty."""
+        _, height, width, depth = self.image(x)
+        if not (height and width and depth):
+            raise OpFailedError(f"the input is {x}; expected no 0 except as the batch")
+        return Size(width, height)
+
 
 class WindowOp(ImageOp):
     """An operation that slides a window over an image."""
@@ -90,11 +127,11 @@ class WindowOp(ImageOp):
 
     def slide(self, x: OperandType, taps: Size, dilation: Size = ONE) -> Window:
         """The checked path of a window with this many taps over the input."""
-        _, height, width, _ = self.image(x)
+        width, height = self.area(x)
         edges = self.padding if isinstance(self.padding, Edges) else Edges(0, 0, 0, 0)
         require(min(edges) >= 0, f"the padding is {edges}; expected nothing negative")
         for role, size in (("stride", self.stride), ("window", taps), ("dilation", dilation)):
-            require(min(size) > 0, f"the {role} is {size}; expected 1 or more each way")
+            require_positive(size, role)
         rows = Axis(height, taps.height, self.stride.height, dilation.height, *edges[2:])
         columns = Axis(width, taps.width, self.stride.width, dilation.width, *edges[:2])
         if self.padding is PaddingCode.SAME:

@@ -1,0 +1,131 @@
+"""Matrix products."""
+
+import math
+from collections.abc import Sequence
+
+from nnapi_py.core.codes import FuseCode, OperationCode
+from nnapi_py.core.errors import require
+from nnapi_py.core.levels import BEYOND_NNAPI
+from nnapi_py.core.shapes import Dims, broadcast
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.base import Limit, Op
+from nnapi_py.ops.rules import (
+    bias_scale_is_product,
+    output_scale_above_product,
+    require_dims,
+    require_rank,
+)
+from nnapi_py.ops.slots import (
+    ACTIVATION,
+    FLOAT32,
+    FLOATS,
+    INT32,
+    PER_CHANNEL,
+    QUANT8_SIGNED,
+    QUANT8_SYMM,
+    QUANT8S,
+    QUANT16_SYMM,
+    B,
+    Form,
+    W,
+    flag,
+    tensor,
+    typings,
+)
+from nnapi_py.ops.weights import MIXED_TYPINGS, scales_along
+
+_ANDROID_RANKS = range(2, 5)
+_FULLY_CONNECTED = Form((tensor("input"), tensor("weights", W), tensor("bias", B), ACTIVATION))
+
+
+def _shapes_fit(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+    x, weights, bias = inputs[:3]
+    if not (x.shape and weights.shape and bias.shape):
+        return None  # Android looks only once it knows all three ranks
+    if len(x.shape) not in _ANDROID_RANKS:
+        return f"the input is {x}, of rank {len(x.shape)}; expected 2, 3 or 4"
+    if (len(weights.shape), len(bias.shape)) != (2, 1):
+        return f"the weights are {weights} and the bias is {bias}; expected ranks 2 and 1"
+    units, depth = weights.shape
+    if depth and math.prod(size or 0 for size in x.shape) % depth:
+        return f"the input is {x}; expected a multiple of {depth} elements, for {weights}"
+    if units and bias.shape[0] not in (units, None):
+        return f"the bias is {bias}; expected the shape [{units}], for {weights}"
+    return None
+
+
+class FullyConnected(Op, code=OperationCode.FULLY_CONNECTED):
+    """input @ weights.T + bias, for weights [units, depth] and an input cut into rows of `depth`.
+
+    The result is [rows, units]. With `keep_dims`, `units` replaces the input's last dimension.
+    """
+
+    activation: FuseCode = FuseCode.NONE
+    keep_dims: bool = False
+
+    forms = (_FULLY_CONNECTED, _FULLY_CONNECTED.extended(flag("keep_dims"), level=BEYOND_NNAPI))
+    types = (*typings(*FLOATS, *QUANT8S), *MIXED_TYPINGS)
+    limits = (Limit(_shapes_fit), scales_along(0), Limit(output_scale_above_product, lifted_at=3))
+    android_checks = (_shapes_fit, bias_scale_is_product)
+    accepts_empty = True
+
+    def infer(self, x: OperandType, weights: OperandType, bias: OperandType) -> Dims:
+        require_rank(weights, "weight matrix", 2)
+        require(weights.size, f"the weight matrix is {weights}; expected at least one element")
+        units, depth = weights.dims
+        require_dims(bias, "bias", [units])
+        if self.keep_dims:
+            require_dims(x, "input", [*x.dims[:-1], depth])
+            return (*x.dims[:-1], units)
+        require(
+            x.size % depth == 0,
+            f"the input is {x}; expected a multiple of {depth} elements, for {weights}",
+        )
+        return x.size // depth, units
+
+    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
+        return output.size * inputs[1].dims[1]
+
+
+def _batches_of_first(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:
+    a, b = inputs
+    if a.rank != b.rank or a.rank not in _ANDROID_RANKS:
+        return f"a is {a} and b is {b}; expected the same rank, of 2, 3 or 4"
+    if outputs[0].dims[:-2] != a.dims[:-2]:
+        return f"b is {b}; expected the batch dimensions of a, which is {a}"
+    return None
+
+
+class BatchMatmul(Op, code=OperationCode.BATCH_MATMUL, level=6):
+    """a @ b over the last two dimensions, each transposed on request. The others broadcast."""
+
+    transpose_a: bool = False
+    transpose_b: bool = False
+
+    forms = (Form((tensor("a"), tensor("b", W), flag("transpose_a"), flag("transpose_b"))),)
+    types = (
+        *typings(*FLOATS, QUANT8_SIGNED, INT32),
+        *typings(QUANT16_SYMM, level=BEYOND_NNAPI),
+        *typings(FLOAT32, QUANT8_SIGNED, QUANT16_SYMM, W=QUANT8_SYMM, level=BEYOND_NNAPI),
+        *typings(FLOAT32, QUANT16_SYMM, W=QUANT8_SIGNED, level=BEYOND_NNAPI),
+        *typings(FLOAT32, W=PER_CHANNEL, level=BEYOND_NNAPI),
+    )
+    android_checks = (_batches_of_first,)
+
+    def infer(self, a: OperandType, b: OperandType) -> Dims:
+        require(min(a.rank, b.rank) >= 2, f"a is {a} and b is {b}; expected rank 2 or more")
+        rows, depth = _matrix(a, self.transpose_a)
+        b_rows, columns = _matrix(b, self.transpose_b)
+        require(
+            depth == b_rows,
+            f"b gives matrices of {b_rows} x {columns}; expected {depth} rows, since a gives"
+            f" {rows} x {depth}",
+        )
+        return (*broadcast(a.dims[:-2], b.dims[:-2]), rows, columns)
+
+    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
+        return output.size * _matrix(inputs[0], self.transpose_a)[1]
+
+
+def _matrix(operand: OperandType, transposed: bool) -> Dims:
+    return operand.dims[:-3:-1] if transposed else operand.dims[-2:]

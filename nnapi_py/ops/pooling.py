@@ -1,0 +1,70 @@
+"""Pools: one value for each channel under a sliding window."""
+
+from collections.abc import Iterator
+
+from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.levels import BEYOND_NNAPI
+from nnapi_py.core.shapes import Dims
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.rules import same_quantization
+from nnapi_py.ops.slots import (
+    ACTIVATION,
+    FLOATS,
+    LAYOUT,
+    QUANT8S,
+    QUANT16_SYMM,
+    Form,
+    Slot,
+    flag,
+    group,
+    tensor,
+    typings,
+)
+from nnapi_py.ops.window import PADDINGS, STRIDE, Size, Window, WindowOp
+
+
+def _forms(*beyond_nnapi: Slot) -> Iterator[Form]:
+    for padding in PADDINGS:
+        plain = Form((tensor("input"), *padding, *STRIDE, *group("size", Size), ACTIVATION))
+        yield plain
+        yield plain.extended(LAYOUT, level=3)
+        if beyond_nnapi:
+            yield plain.extended(LAYOUT, *beyond_nnapi, level=BEYOND_NNAPI)
+
+
+class Pool(WindowOp):
+    """What the pools share. The padding takes no part in a result."""
+
+    size: Size
+
+    forms = tuple(_forms())
+    types = (*typings(*FLOATS, *QUANT8S), *typings(QUANT16_SYMM, level=BEYOND_NNAPI))
+    android_checks = (same_quantization,)
+    accepts_empty = True
+
+    def window(self, x: OperandType) -> Window:
+        """The window's path over the input."""
+        return self.slide(x, self.size)
+
+    def infer(self, x: OperandType) -> Dims:
+        window = self.window(x)
+        window.require_padding_inside()
+        return self.output_dims(x, window, self.image(x)[3])
+
+
+class AveragePool2D(Pool, code=OperationCode.AVERAGE_POOL_2D):
+    """The mean under the window. With `count_padding`, the padding counts as zeros."""
+
+    count_padding: bool = False
+
+    forms = tuple(_forms(flag("count_padding")))
+
+
+class MaxPool2D(Pool, code=OperationCode.MAX_POOL_2D):
+    """The greatest value under the window."""
+
+
+class L2Pool2D(Pool, code=OperationCode.L2_POOL_2D):
+    """The root of the mean square under the window."""
+
+    types = typings(*FLOATS)
