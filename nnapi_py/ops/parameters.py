@@ -31,6 +31,9 @@ def decode(kind: type[Op], slots: Sequence[Slot], values: Sequence[Array | None]
         except (ValueError, TypeError):
             found = f"input {position} ({slot.role}) is {np.array2string(np.asarray(value))}"
             raise OpFailedError(f"{found}{_choices(parameter)}") from None
+        if parameter.only not in (None, parsed):
+            found = f"input {position} ({slot.role}) is {parsed}"
+            raise OpFailedError(f"{found}; expected {parameter.only} with this number of outputs")
         if parameter.group is None:
             fields[parameter.field] = parsed
         else:
@@ -108,6 +111,8 @@ def _can_say(form: Form, op: Op) -> bool:
         value, parameter = getattr(op, field.name), parameters.get(field.name)
         if parameter is None:
             fits = value == field.default
+        elif parameter.only is not None:
+            fits = value == parameter.only
         elif parameter.group is not None:
             fits = isinstance(value, parameter.group)
         else:

@@ -41,13 +41,15 @@ class Parameter:
     """How an operand's value becomes a field of the operation.
 
     `parse` is the field's own type, such as `int` or an enum. With a `group`, the field is that
-    named tuple and this operand is one of its members.
+    named tuple and this operand is one of its members. A form that suits one value of the field,
+    because that value decides its outputs, names it as `only`.
     """
 
     field: str
     parse: Callable[[Any], Any]
     group: type[Any] | None = None
     member: str = ""
+    only: object = None
 
 
 @dataclass(frozen=True)
