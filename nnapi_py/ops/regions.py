@@ -1,0 +1,104 @@
+"""Object detection: reading what lies inside boxes."""
+
+import math
+
+from nnapi_py.core.codes import Layout, OperationCode
+from nnapi_py.core.errors import require
+from nnapi_py.core.shapes import Dims, Shape, from_nhwc
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.detection import (
+    BATCH_INDEXES,
+    BOXES,
+    STRIDES,
+    BoxOp,
+    P,
+    image_axes,
+    require_positive,
+)
+from nnapi_py.ops.rules import same_quantization
+from nnapi_py.ops.sizes import Sizes
+from nnapi_py.ops.slots import LAYOUT, Form, scalar, tensor
+from nnapi_py.ops.window import ImageOp
+
+# Two integers could otherwise ask for days of work. Mask R-CNN samples 2**18 and 2**28 values.
+MAX_SAMPLES_IN_A_BOX = 2**26
+MAX_SAMPLES = 2**31
+
+_INPUTS = (
+    tensor("input"),
+    BOXES,
+    BATCH_INDEXES,
+    *map(scalar, ("output_height", "output_width")),
+    *STRIDES,
+)
+
+
+class RegionOp(BoxOp, ImageOp):
+    """Cuts each box out of its feature map and divides it into a grid of cells.
+
+    The strides are the pixels of the original image to a pixel of the map.
+    """
+
+    output_height: int
+    output_width: int
+    height_stride: float = 1.0
+    width_stride: float = 1.0
+
+    def infer(self, x: OperandType, boxes: OperandType, batch_indexes: OperandType) -> Dims:
+        depth = self.image(x)[3]
+        require(x.size, f"the input is {x}; expected at least one element")
+        sizes = Sizes()
+        sizes.match(boxes, "boxes", "boxes", 4)
+        sizes.match(batch_indexes, "batch indexes", "boxes")
+        require_positive(self, "output_height", "output_width", "height_stride", "width_stride")
+        grid = (sizes["boxes"], self.output_height, self.output_width, depth)
+        return from_nhwc(grid, self.layout)
+
+
+class RoiPooling(RegionOp, code=OperationCode.ROI_POOLING, level=3):
+    """The greatest value in each cell of each box, whose corners are rounded to whole pixels."""
+
+    forms = (Form((*_INPUTS, LAYOUT)),)
+    android_checks = (*BoxOp.android_checks, same_quantization)
+
+
+class RoiAlign(RegionOp, code=OperationCode.ROI_ALIGN, level=3):
+    """The mean of bilinear samples in each cell of each box. A count of 0 is one to a pixel."""
+
+    height_samples: int = 0
+    width_samples: int = 0
+
+    forms = (Form((*_INPUTS, scalar("height_samples"), scalar("width_samples"), LAYOUT)),)
+    accepts_empty = True
+
+    def infer(self, x: OperandType, boxes: OperandType, batch_indexes: OperandType) -> Dims:
+        dims = super().infer(x, boxes, batch_indexes)
+        found = f"a cell has {self.height_samples} by {self.width_samples} samples"
+        require(min(self.height_samples, self.width_samples) >= 0, f"{found}; expected 0 or more")
+        in_a_box = math.prod(dims[1:]) * max(self.height_samples, 1) * max(self.width_samples, 1)
+        require(
+            in_a_box <= MAX_SAMPLES_IN_A_BOX and in_a_box * dims[0] <= MAX_SAMPLES,
+            f"{found}, which makes {in_a_box} values in each of {dims[0]} boxes; the limits are"
+            f" {MAX_SAMPLES_IN_A_BOX} in a box and {MAX_SAMPLES} in all",
+        )
+        return dims
+
+
+class HeatmapMaxKeypoint(BoxOp, code=OperationCode.HEATMAP_MAX_KEYPOINT, level=3):
+    """The score and the place (x, y) of each heatmap's peak, refined by a quadratic fit."""
+
+    layout: Layout = Layout.NHWC
+
+    forms = (Form((tensor("heatmaps"), BOXES, LAYOUT), (tensor("scores"), tensor("places", P))),)
+
+    def infer(self, heatmaps: OperandType, boxes: OperandType) -> list[Shape]:
+        sizes = Sizes()
+        axes = image_axes(self.layout, "boxes", "height", "width", "keypoints")
+        sizes.match(heatmaps, "heatmaps", *axes)
+        sizes.match(boxes, "boxes", "boxes", 4)
+        require(
+            sizes["height"] == sizes["width"] >= 2,
+            f"a heatmap is {sizes['height']} by {sizes['width']}; expected a square of 2 or more",
+        )
+        peaks = (sizes["boxes"], sizes["keypoints"])
+        return [peaks, (*peaks, 2)]

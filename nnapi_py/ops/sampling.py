@@ -1,0 +1,32 @@
+"""Random numbers."""
+
+from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.errors import require
+from nnapi_py.core.shapes import Dims
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.base import Op
+from nnapi_py.ops.sizes import Sizes
+from nnapi_py.ops.slots import FLOATS, INT32, Form, scalar, tensor, typings
+
+
+class RandomMultinomial(Op, code=OperationCode.RANDOM_MULTINOMIAL, level=3):
+    """Draws classes from the softmax of each row. Two seeds of 0 give new draws in each run."""
+
+    sample_count: int = 1
+
+    forms = (
+        Form(
+            (tensor("logits"), scalar("sample_count"), tensor("seeds", INT32)),
+            (tensor("output", INT32),),
+        ),
+    )
+    types = typings(*FLOATS)
+    is_pure = False
+
+    def infer(self, logits: OperandType, seeds: OperandType) -> Dims:
+        Sizes().match(logits, "logits", "batch", "classes")
+        require(logits.dims[1], f"the logits tensor is {logits}; expected at least one class")
+        require(seeds.size >= 2, f"the seeds tensor is {seeds}; expected 2 seeds")
+        count = self.sample_count
+        require(count >= 0, f"the sample count is {count}; expected 0 or more")
+        return (logits.dims[0], count)

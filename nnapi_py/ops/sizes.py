@@ -1,0 +1,20 @@
+"""Checks the shapes of many operands against each other by naming their dimensions."""
+
+from nnapi_py.core import shapes
+from nnapi_py.core.errors import OpFailedError
+from nnapi_py.core.types import OperandType
+
+
+class Sizes(dict[str, int]):
+    """The size of each named dimension. The first operand that has a name sets it."""
+
+    def match(self, operand: OperandType, role: str, *axes: str | int) -> None:
+        """Fail the computation unless `operand` has these dimensions, by name or by number."""
+        known = tuple(self.get(axis) if isinstance(axis, str) else axis for axis in axes)
+        if not shapes.agree(known, operand.dims):
+            expected = f"[{', '.join(map(str, axes))}]"
+            if any(axis in self for axis in axes):
+                expected += f", which is {shapes.describe(known)}"
+            raise OpFailedError(f"the {role} tensor is {operand}; expected {expected}")
+        pairs = zip(axes, operand.dims, strict=True)
+        self.update({axis: size for axis, size in pairs if isinstance(axis, str)})

@@ -1,0 +1,52 @@
+"""The Fourier transform and complex numbers, which TFLite has and NNAPI lacks."""
+
+import numpy as np
+
+from nnapi_py.core.errors import require
+from nnapi_py.core.shapes import Dims
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.base import Op
+from nnapi_py.ops.slots import COMPLEX64, FLOAT32, Form, tensor, typings, vector
+
+
+class Rfft2D(Op, name="RFFT2D"):
+    """The spectrum of the last two dimensions, cut or padded with zeros to `fft_length`.
+
+    Only the first half of the last dimension is given, as the rest mirrors it.
+    """
+
+    fft_length: tuple[int, ...]
+
+    forms = (Form((tensor("input"), vector("fft_length")), (tensor("output", COMPLEX64),)),)
+    types = typings(FLOAT32)
+
+    def infer(self, x: OperandType) -> Dims:
+        require(x.rank >= 2, f"the input is {x}; expected rank 2 or more")
+        require(
+            np.shape(self.fft_length) == (2,) and min(self.fft_length) > 0,
+            f"the FFT length is {self.fft_length}; expected two lengths of 1 or more",
+        )
+        height, width = self.fft_length
+        return (*x.dims[:-2], height, width // 2 + 1)
+
+
+class ComplexPart(Op):
+    """A real number from each complex one."""
+
+    forms = (Form((tensor("input"),), (tensor("output", FLOAT32),)),)
+    types = typings(COMPLEX64)
+
+    def infer(self, x: OperandType) -> Dims:
+        return x.dims
+
+
+class ComplexAbs(ComplexPart, name="COMPLEX_ABS"):
+    """The magnitude."""
+
+
+class Real(ComplexPart, name="REAL"):
+    """The real part."""
+
+
+class Imag(ComplexPart, name="IMAG"):
+    """The imaginary part."""
