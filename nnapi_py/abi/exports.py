@@ -10,6 +10,7 @@ Returning None means NO_ERROR, and an int is passed on. An exception becomes a r
 line in the log.
 """
 
+import traceback
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -90,6 +91,7 @@ def _report(
         code, message = ResultCode.OP_FAILED, "interrupted"
     else:
         code, message = ResultCode.OP_FAILED, f"{type(error).__name__}: {error}"
-        logger.debug("%s raised", c_name, exc_info=error)
+        for frame in traceback.extract_tb(error.__traceback__):
+            logger.debug("%s:%s in %s", frame.filename, frame.lineno, frame.name)
     logger.error("%s: %s: %s", c_name, code.name, message)
     return code if has_result_code else None

@@ -1,0 +1,1 @@
+"""The C side of the library, and what builds it. Not installed."""

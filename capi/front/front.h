@@ -1,0 +1,26 @@
+/* The front is plain C: it finds a Python, loads the core into it, and forwards each call. */
+
+#ifndef NNAPI_PY_FRONT_H
+#define NNAPI_PY_FRONT_H
+
+#include "bridge.h"
+
+/* start.c: starts the library if nobody has tried yet. Returns NULL if it cannot run. */
+const struct core* started_core(void);
+
+/* locate.c: finds the Python into which the package in `site` was installed. */
+bool find_interpreter(const char* site, char interpreter[PATH_MAX], struct failure* failure);
+
+/* locate.c: loads that interpreter's shared library, and makes its symbols global. */
+bool load_libpython(const char* interpreter, struct failure* failure);
+
+/* locate.c: cuts components off the end of a path. */
+void go_up(char* path, int levels);
+
+/* report.c: words a failure. Returns false, for the caller to pass on. */
+bool fail(struct failure* failure, const char* format, ...) __attribute__((format(printf, 2, 3)));
+
+/* report.c: writes the failure to stderr as one line, unless NNAPI_LOG is off. */
+void report(struct failure* failure);
+
+#endif

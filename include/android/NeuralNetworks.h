@@ -1,0 +1,3 @@
+/* The name under which the NDK offers this header. */
+
+#include "../NeuralNetworks.h"
