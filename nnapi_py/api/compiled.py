@@ -1,0 +1,111 @@
+"""A model that is ready to run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from threading import Lock
+from typing import NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nnapi_py.api.arrays import as_input, in_order
+from nnapi_py.api.failures import as_error
+from nnapi_py.api.tensor import Tensor, describe_interface, visible
+from nnapi_py.compiler.program import Program
+from nnapi_py.core.errors import BadStateError, Error
+from nnapi_py.core.gate import gate
+from nnapi_py.core.settings import Settings
+from nnapi_py.core.types import Array
+from nnapi_py.execution.plan import Plan
+from nnapi_py.ir.spec import ModelSpec
+
+
+class CompiledModel:
+    """What `Model.compile` gives. Threads may share it; if it holds state, they take turns."""
+
+    def __init__(self, spec: ModelSpec, program: Program, settings: Settings) -> None:
+        self._spec = spec
+        self._program = program
+        self._capture_folder = settings.capture
+        self._inputs = visible(spec, spec.inputs)
+        self._types = spec.types(spec.inputs)
+        self._is_static = all(operand.is_static for operand in self._types)
+        self._is_plain = self._is_static and not spec.state_count and not settings.capture
+        self._layouts = [(tensor.dtype, tensor.shape) for tensor in self._inputs]
+        self._turn = Lock()
+        self._state = initial_state(spec)
+
+    @property
+    def inputs(self) -> list[Tensor]:
+        """What `run` takes, in order."""
+        return list(self._inputs)
+
+    @property
+    def outputs(self) -> list[Tensor]:
+        """What `run` gives, in order."""
+        return visible(self._spec, self._spec.outputs)
+
+    def run(self, /, *inputs: ArrayLike, **named: ArrayLike) -> list[Array]:
+        """Compute the outputs, as new arrays.
+
+        An array must have its input's dtype. A list is converted, unless that would lose a value.
+        """
+        try:
+            arrays = self._arrays(inputs, named)
+            with gate:
+                if self._is_plain:
+                    return self._program.plan.run(arrays)
+                return self._run_with_state(arrays) if self._state else self._compute(arrays)
+        except Error:
+            raise
+        except Exception as cause:
+            raise as_error(cause) from cause
+
+    def reset(self) -> None:
+        """Forget earlier runs: set the state of recurrent layers, if there is any, to zero."""
+        with gate, self._turn:
+            self._state = initial_state(self._spec)
+
+    def _arrays(self, inputs: Sequence[object], named: Mapping[str, object]) -> Sequence[Array]:
+        if not named and len(inputs) == len(self._layouts):
+            ready = [
+                array
+                for array, layout in zip(inputs, self._layouts)  # noqa: B905
+                if type(array) is np.ndarray
+                and (array.dtype, array.shape) == layout
+                and (flags := array.flags).c_contiguous
+                and flags.aligned
+            ]
+            if len(ready) == len(inputs):
+                return ready
+        values = in_order(self._inputs, inputs, named)
+        return [as_input(value, self._inputs[place], place) for place, value in enumerate(values)]
+
+    def _plan(self, arrays: Sequence[Array]) -> Plan:
+        if self._is_static:
+            return self._program.plan
+        pairs = zip(self._types, arrays, strict=True)
+        return self._program.plan_for(tuple(type.with_shape(array.shape) for type, array in pairs))
+
+    def _run_with_state(self, arrays: Sequence[Array]) -> list[Array]:
+        with self._turn:
+            results = self._compute([*arrays, *self._state])
+            count = len(results) - len(self._state)
+            self._state = results[count:]
+        return results[:count]
+
+    def _compute(self, arrays: Sequence[Array]) -> list[Array]:
+        return self._plan(arrays).run(arrays)
+
+    def __repr__(self) -> str:
+        return f"<CompiledModel {describe_interface(self._spec)}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise BadStateError("a compiled model belongs to one process; pickle the Model instead")
+
+
+def initial_state(spec: ModelSpec) -> list[Array]:
+    """Real zeros for each of a model's hidden inputs."""
+    hidden = spec.types(spec.inputs[len(spec.inputs) - spec.state_count :])
+    return [np.full(operand.dims, operand.zero_point, operand.dtype) for operand in hidden]
