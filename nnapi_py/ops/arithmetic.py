@@ -1,20 +1,31 @@
 """Arithmetic on two tensors, element by element, with broadcasting."""
 
+from collections.abc import Sequence
+
 from nnapi_py.core.codes import FuseCode, OperationCode
+from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, broadcast
 from nnapi_py.core.types import OperandType
 from nnapi_py.ops.base import Limit, Op
-from nnapi_py.ops.rules import output_scale_above_product
+from nnapi_py.ops.rules import output_scale_above_product, up_to_4d
 from nnapi_py.ops.slots import (
     ACTIVATION,
     FLOATS,
     INT32,
+    INT64,
+    INTEGERS,
+    QUANT8_SIGNED,
     QUANT8S,
-    UP_TO_4D,
+    QUANT16_SYMM,
     Form,
+    beyond,
     tensor,
     typings,
 )
+
+OPERANDS = (tensor("a"), tensor("b"))
+# Every kind of number that TFLite computes with.
+NUMBERS = (*FLOATS, *INTEGERS, *QUANT8S, QUANT16_SYMM)
 
 
 class Elementwise(Op):
@@ -27,21 +38,104 @@ class Elementwise(Op):
         return dims
 
 
-class Arithmetic(Elementwise):
+class Binary(Elementwise):
+    """A function of two numbers."""
+
+    forms = (Form(OPERANDS),)
+    types = typings(*NUMBERS)
+
+
+def _up_to_4d_if_both_known(
+    inputs: Sequence[OperandType], outputs: Sequence[OperandType]
+) -> str | None:
+    return up_to_4d(inputs, outputs) if inputs[0].shape and inputs[1].shape else None
+
+
+class Arithmetic(Binary):
     """The four operations that end in a fused activation."""
 
     activation: FuseCode = FuseCode.NONE
 
-    forms = (Form((tensor("a", ranks=UP_TO_4D), tensor("b", ranks=UP_TO_4D), ACTIVATION)),)
-    types = (*typings(*FLOATS, *QUANT8S), *typings(INT32, level=4))
+    forms = (Form((*OPERANDS, ACTIVATION)),)
+    types = (*typings(*FLOATS, *QUANT8S), *typings(INT32, level=4), *beyond(INT64, QUANT16_SYMM))
+    limits = (Limit(_up_to_4d_if_both_known),)
+    android_checks = (up_to_4d,)
     accepts_empty = True
+
+    def check_as_android(self, inputs: Sequence[OperandType]) -> None:
+        require(
+            inputs[0].code is not INT32 or self.activation is FuseCode.NONE,
+            f"the activation is {self.activation.name}; expected NONE with TENSOR_INT32",
+        )
 
 
 class Add(Arithmetic, code=OperationCode.ADD):
     """a + b."""
 
 
+class Sub(Arithmetic, code=OperationCode.SUB, level=2):
+    """a - b."""
+
+    types = (
+        *typings(*FLOATS),
+        *typings(*QUANT8S, level=3),
+        *typings(INT32, level=4),
+        *beyond(INT64, QUANT16_SYMM),
+    )
+
+
 class Mul(Arithmetic, code=OperationCode.MUL):
     """a * b."""
 
-    limits = (Limit(output_scale_above_product),)
+    limits = (*Arithmetic.limits, Limit(output_scale_above_product))
+
+
+def _not_quantized(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+    if inputs[0].is_quantized:
+        return f"input 0 is {inputs[0]}; Android accepts that type, but cannot divide it"
+    return None
+
+
+class Div(Arithmetic, code=OperationCode.DIV, level=2):
+    """a / b. Integers are rounded down, and give 0 where b is 0."""
+
+    types = (*typings(*FLOATS, QUANT8_SIGNED), *typings(INT32, level=4), *beyond(*NUMBERS))
+    android_checks = (up_to_4d, _not_quantized)
+
+
+class Extremum(Binary):
+    """One of two numbers."""
+
+    types = (*typings(*FLOATS, INT32, *QUANT8S), *beyond(INT64, QUANT16_SYMM))
+
+
+class Maximum(Extremum, code=OperationCode.MAXIMUM, level=3):
+    """The greater of a and b."""
+
+
+class Minimum(Extremum, code=OperationCode.MINIMUM, level=3):
+    """The lesser of a and b."""
+
+
+class Pow(Binary, code=OperationCode.POW, level=3):
+    """a ** b."""
+
+    types = (*typings(*FLOATS), *beyond(INT32))
+
+
+class SquaredDifference(Binary, name="SQUARED_DIFFERENCE"):
+    """(a - b) ** 2."""
+
+
+class FloorDiv(Binary, name="FLOOR_DIV"):
+    """a / b, rounded down."""
+
+
+class FloorMod(Binary, name="FLOOR_MOD"):
+    """What FLOOR_DIV leaves over, which has the sign of b."""
+
+
+class Atan2(Binary, name="ATAN2"):
+    """The angle of the point (b, a)."""
+
+    types = typings(*FLOATS)

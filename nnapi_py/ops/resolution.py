@@ -51,12 +51,19 @@ class Deferred(Op):
         op = decode(self.kind, self.signature.inputs, values)
         tensors = self.tensors(inputs)
         outputs = infer_types(op, tensors, declared)
+        if self.android_rules:
+            outputs = [_at_least_1d(output) for output in outputs]
         for rule in (*op.checks, *op.android_checks) if self.android_rules else op.checks:
             if complaint := rule(cast("list[OperandType]", tensors), outputs):
                 raise OpFailedError(complaint)
         if self.android_rules:
             op.check_as_android(cast("list[OperandType]", tensors))
         return op, outputs
+
+
+def _at_least_1d(output: OperandType) -> OperandType:
+    """Android has no tensors of rank 0: a result with no axes left gets the shape [1]."""
+    return output.with_shape((1,)) if output.is_tensor and output.shape == () else output
 
 
 def infer_shapes(op: Op, inputs: Sequence[OperandType | None]) -> list[Shape]:
@@ -79,6 +86,8 @@ def infer_types(
 
 def fit(position: int, declared: OperandType, shape: Shape) -> OperandType:
     """The type of an output that turns out to have `shape`, if its declaration allows that."""
+    if shape == () and len(declared.shape or ()) == 1:
+        shape = (1,)  # declared as Android has it
     if not shapes.agree(declared.shape, shape):
         raise OpFailedError(
             f"output {position} is declared as {shapes.describe(declared.shape)}"

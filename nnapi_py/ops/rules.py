@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.types import OperandType
+from nnapi_py.ops.base import Rule
 
 # Scales arrive as float32, so a product computed elsewhere differs in its last digits.
 _SCALE_TOLERANCE = 1e-6
@@ -19,6 +22,30 @@ def require_dims(operand: OperandType, role: str, dims: Sequence[int]) -> None:
     """Fail the computation unless `operand` has this shape."""
     if operand.dims != tuple(dims):
         raise OpFailedError(f"the {role} is {operand}; expected the shape {list(dims)}")
+
+
+def up_to_4d(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+    """No input has more than four dimensions."""
+    for position, operand in enumerate(inputs):
+        if len(operand.shape or ()) > 4:
+            return f"input {position} is {operand}; expected rank 4 at most"
+    return None
+
+
+def output_quantization(scale: float, zero_point: int) -> Rule:
+    """A quantised output has this scale, and this zero point counted from its least value."""
+
+    def rule(_: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:
+        output = outputs[0]
+        if not output.is_quantized:
+            return None
+        zero = np.iinfo(output.dtype).min + zero_point
+        if (output.scale, output.zero_point) != (scale, zero):
+            expected = f"the scale 1/{1 / scale:g} and the zero point {zero}"
+            return f"the output is {output}; expected {expected}"
+        return None
+
+    return rule
 
 
 def same_quantization(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:

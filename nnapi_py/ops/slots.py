@@ -8,6 +8,7 @@ from enum import Enum
 from typing import Any, TypeAlias
 
 from nnapi_py.core.codes import FuseCode, Layout, OperandCode
+from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.types import ELEMENTS
 
 FLOAT32 = OperandCode.TENSOR_FLOAT32
@@ -25,6 +26,8 @@ COMPLEX64 = OperandCode.TENSOR_COMPLEX64
 
 FLOATS = (FLOAT32, FLOAT16)
 QUANT8S = (QUANT8, QUANT8_SIGNED)
+QUANTIZED = (*QUANT8S, QUANT8_SYMM, QUANT16, QUANT16_SYMM)  # with one scale for all elements
+INTEGERS = (INT32, INT64)
 UP_TO_4D = range(5)
 
 # A slot has a fixed code, or names a variable to which each Typing gives one.
@@ -33,6 +36,8 @@ T = "T"  # the operation's main type
 W = "W"  # its weights; by default T
 B = "B"  # its bias; by default TENSOR_INT32 beside a quantised T, else T
 S = "S"  # its real scalars; by default FLOAT16 beside TENSOR_FLOAT16, else FLOAT32
+R = "R"  # its result, where that may differ from T
+N = "N"  # its indexes and sizes, where TFLite allows int64; by default TENSOR_INT32
 ANY = "any"  # Android does not look
 
 
@@ -125,6 +130,8 @@ def group(field: str, members: type[Any], type: SlotType = OperandCode.INT32) ->
 
 ACTIVATION = scalar("activation", parse=FuseCode)
 LAYOUT = scalar("layout", OperandCode.BOOL, Layout)
+INPUT = tensor("input")
+INPUT_UP_TO_4D = tensor("input", ranks=UP_TO_4D)
 OUTPUT = tensor("output")
 
 
@@ -171,9 +178,24 @@ def typings(*main: OperandCode, level: int = 1, **others: OperandCode) -> tuple[
             defaults = {
                 T: code,
                 W: code,
+                N: INT32,
                 B: INT32 if ELEMENTS[code].is_quantized else code,
                 S: OperandCode.FLOAT16 if code is FLOAT16 else OperandCode.FLOAT32,
             }
             yield Typing(defaults | others, level)
 
     return tuple(each())
+
+
+def beyond(*main: OperandCode, **others: OperandCode) -> tuple[Typing, ...]:
+    """Typings that no Android accepts. Where one repeats an earlier typing, that one counts."""
+    return typings(*main, level=BEYOND_NNAPI, **others)
+
+
+def or_any_type(*nnapi: Typing) -> tuple[Typing, ...]:
+    """These typings and then all others, for an operation that only moves its elements."""
+    every = list(nnapi)
+    for index in INTEGERS:
+        every += beyond(*FLOATS, COMPLEX64, N=index)
+        every += beyond(*INTEGERS, *QUANTIZED, BOOL8, N=index, S=OperandCode.INT32)
+    return tuple(every)

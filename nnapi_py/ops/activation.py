@@ -1,0 +1,111 @@
+"""The non-linear functions that stand between a network's layers."""
+
+from typing import ClassVar
+
+from nnapi_py.core.codes import FuseCode, OperationCode
+from nnapi_py.ops.arithmetic import Binary
+from nnapi_py.ops.rules import output_quantization, same_quantization, up_to_4d
+from nnapi_py.ops.slots import (
+    FLOATS,
+    INPUT,
+    INPUT_UP_TO_4D,
+    QUANT8S,
+    QUANT16_SYMM,
+    Form,
+    beyond,
+    flag,
+    real,
+    tensor,
+    typings,
+)
+from nnapi_py.ops.unary import Unary
+
+ACTIVATION_TYPES = (*typings(*FLOATS, *QUANT8S), *beyond(QUANT16_SYMM))
+# How 8 bits hold a result from 0 to 1, and one from -1 to 1.
+PROBABILITY_OUTPUT = output_quantization(1 / 256, 0)
+SIGNED_UNIT_OUTPUT = output_quantization(1 / 128, 128)
+
+
+class ClassicActivation(Unary):
+    """An activation of the first NNAPI, which knew four dimensions at most."""
+
+    forms = (Form((INPUT_UP_TO_4D,)),)
+    types = ACTIVATION_TYPES
+    accepts_empty = True
+
+
+class Clamp(ClassicActivation):
+    """A fused activation, `fuse_code`, standing on its own."""
+
+    fuse_code: ClassVar[FuseCode]
+
+    android_checks = (up_to_4d, same_quantization)
+
+
+class Relu(Clamp, code=OperationCode.RELU):
+    """max(x, 0)."""
+
+    fuse_code = FuseCode.RELU
+
+
+class Relu1(Clamp, code=OperationCode.RELU1):
+    """x held between -1 and 1."""
+
+    fuse_code = FuseCode.RELU1
+
+
+class Relu6(Clamp, code=OperationCode.RELU6):
+    """x held between 0 and 6."""
+
+    fuse_code = FuseCode.RELU6
+
+
+class Logistic(ClassicActivation, code=OperationCode.LOGISTIC):
+    """1 / (1 + exp(-x))."""
+
+    android_checks = (up_to_4d, PROBABILITY_OUTPUT)
+
+
+class Tanh(ClassicActivation, code=OperationCode.TANH):
+    """The hyperbolic tangent."""
+
+    types = (*typings(*FLOATS), *typings(*QUANT8S, level=3), *beyond(QUANT16_SYMM))
+    android_checks = (up_to_4d, SIGNED_UNIT_OUTPUT)
+
+
+class HardSwish(Unary, code=OperationCode.HARD_SWISH, level=4):
+    """x * relu6(x + 3) / 6."""
+
+    types = ACTIVATION_TYPES
+    accepts_empty = True
+
+
+class Elu(Unary, code=OperationCode.ELU, level=4):
+    """x, or below zero alpha * (exp(x) - 1)."""
+
+    alpha: float = 1.0
+
+    forms = (Form((INPUT, real("alpha"))),)
+
+
+class LeakyRelu(Unary, name="LEAKY_RELU"):
+    """x, or below zero alpha * x."""
+
+    alpha: float = 0.2
+
+    forms = (Form((INPUT, real("alpha"))),)
+
+
+class Gelu(Unary, name="GELU"):
+    """x times the normal distribution's share below x, or the usual tanh approximation of that."""
+
+    approximate: bool = False
+
+    forms = (Form((INPUT, flag("approximate"))),)
+
+
+class Prelu(Binary, code=OperationCode.PRELU, level=3):
+    """x, or below zero alpha * x, where alpha is a tensor that broadcasts."""
+
+    forms = (Form((INPUT, tensor("alpha"))),)
+    types = ACTIVATION_TYPES

@@ -1,0 +1,84 @@
+"""Operations that give or take truth values: comparisons, logic and SELECT."""
+
+from collections.abc import Sequence
+
+from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.arithmetic import OPERANDS, Binary, Elementwise
+from nnapi_py.ops.slots import (
+    BOOL8,
+    FLOATS,
+    INT32,
+    INT64,
+    QUANT8S,
+    QUANT16_SYMM,
+    Form,
+    beyond,
+    tensor,
+    typings,
+)
+from nnapi_py.ops.unary import Unary
+
+
+class Comparison(Binary):
+    """Compares the real numbers that two tensors stand for."""
+
+    forms = (Form(OPERANDS, (tensor("output", BOOL8),)),)
+    types = (*typings(*FLOATS, INT32, *QUANT8S, BOOL8), *beyond(INT64, QUANT16_SYMM))
+
+
+class Equal(Comparison, code=OperationCode.EQUAL, level=3):
+    """a == b."""
+
+
+class NotEqual(Comparison, code=OperationCode.NOT_EQUAL, level=3):
+    """a != b."""
+
+
+class Greater(Comparison, code=OperationCode.GREATER, level=3):
+    """a > b."""
+
+
+class GreaterEqual(Comparison, code=OperationCode.GREATER_EQUAL, level=3):
+    """a >= b."""
+
+
+class Less(Comparison, code=OperationCode.LESS, level=3):
+    """a < b."""
+
+
+class LessEqual(Comparison, code=OperationCode.LESS_EQUAL, level=3):
+    """a <= b."""
+
+
+class LogicalAnd(Binary, code=OperationCode.LOGICAL_AND, level=3):
+    """a and b."""
+
+    types = typings(BOOL8)
+
+
+class LogicalOr(Binary, code=OperationCode.LOGICAL_OR, level=3):
+    """a or b."""
+
+    types = typings(BOOL8)
+
+
+class LogicalNot(Unary, code=OperationCode.LOGICAL_NOT, level=3):
+    """not x."""
+
+    types = typings(BOOL8)
+
+
+def _same_shapes(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+    for position, operand in enumerate(inputs):
+        if operand.shape != inputs[0].shape:
+            return f"input {position} is {operand}; expected the shape of the condition {inputs[0]}"
+    return None
+
+
+class Select(Elementwise, code=OperationCode.SELECT, level=3):
+    """a where the condition holds, else b. Only beyond NNAPI do the three broadcast."""
+
+    forms = (Form((tensor("condition", BOOL8), *OPERANDS)),)
+    types = (*typings(*FLOATS, INT32, *QUANT8S), *beyond(INT64, BOOL8, QUANT16_SYMM))
+    android_checks = (_same_shapes,)

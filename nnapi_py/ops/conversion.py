@@ -1,0 +1,93 @@
+"""Changes of element type."""
+
+from collections.abc import Sequence
+
+from nnapi_py.core import shapes
+from nnapi_py.core.codes import OperandCode, OperationCode
+from nnapi_py.core.levels import BEYOND_NNAPI
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.arithmetic import NUMBERS, Elementwise
+from nnapi_py.ops.base import Limit
+from nnapi_py.ops.rules import up_to_4d
+from nnapi_py.ops.slots import (
+    BOOL8,
+    FLOAT16,
+    FLOAT32,
+    FLOATS,
+    INPUT,
+    INPUT_UP_TO_4D,
+    INT32,
+    PER_CHANNEL,
+    QUANT8,
+    QUANT8_SYMM,
+    QUANT8S,
+    QUANT16,
+    QUANT16_SYMM,
+    QUANTIZED,
+    Form,
+    R,
+    Typing,
+    tensor,
+    typings,
+)
+
+_RESULT = (tensor("output", R),)
+
+
+def conversions(
+    sources: Sequence[OperandCode], results: Sequence[OperandCode], level: int = 1
+) -> tuple[Typing, ...]:
+    """A typing from each of `sources` to each of `results`."""
+    return tuple(each for result in results for each in typings(*sources, R=result, level=level))
+
+
+class Conversion(Elementwise):
+    """An operation whose output's declared type says what to convert to."""
+
+    forms = (Form((INPUT,), _RESULT),)
+
+
+def _keeps_shape(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:
+    (x,), (output,) = inputs, outputs
+    if x.shape and output.shape and output.is_static and x.shape != output.shape:
+        return f"the output is {output}; expected the input's shape {shapes.describe(x.shape)}"
+    return None
+
+
+_CASTABLE = (*FLOATS, INT32, QUANT8)
+
+
+class Cast(Conversion, code=OperationCode.CAST, level=3):
+    """The stored numbers in another type, with no regard to scales and zero points.
+
+    Fractions are cut off, and what a quantised type cannot hold becomes its nearest limit.
+    """
+
+    types = (
+        *conversions(_CASTABLE, _CASTABLE),
+        *(typings(code, R=code, level=4)[0] for code in (BOOL8, *QUANTIZED) if code is not QUANT8),
+        *conversions((*NUMBERS, BOOL8, QUANT16), (*NUMBERS, BOOL8, QUANT16), BEYOND_NNAPI),
+    )
+    limits = (Limit(_keeps_shape),)
+
+
+class Quantize(Conversion, code=OperationCode.QUANTIZE, level=3):
+    """The nearest numbers that the output can stand for. Beyond NNAPI it also requantises."""
+
+    types = (
+        *conversions(FLOATS, QUANT8S),
+        *conversions((*FLOATS, *QUANTIZED), QUANTIZED, BEYOND_NNAPI),
+    )
+    accepts_empty = True
+
+
+class Dequantize(Conversion, code=OperationCode.DEQUANTIZE):
+    """The real numbers that the input stands for. Beyond NNAPI it also widens float16."""
+
+    forms = (Form((INPUT_UP_TO_4D,), _RESULT),)
+    types = (
+        *conversions((*QUANT8S, QUANT8_SYMM, PER_CHANNEL), FLOATS),
+        *conversions((FLOAT16, QUANT16, QUANT16_SYMM), (FLOAT32,), BEYOND_NNAPI),
+    )
+    android_checks = (up_to_4d,)
+    accepts_empty = True

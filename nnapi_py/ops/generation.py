@@ -1,0 +1,84 @@
+"""Makes tensors from parameters or from another tensor's shape."""
+
+import math
+
+import numpy as np
+
+from nnapi_py.core.codes import OperandCode, OperationCode
+from nnapi_py.core.errors import require
+from nnapi_py.core.shapes import Dims
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.base import Op
+from nnapi_py.ops.slots import (
+    BOOL8,
+    FLOAT32,
+    FLOATS,
+    INPUT,
+    INT32,
+    INTEGERS,
+    PER_CHANNEL,
+    QUANTIZED,
+    Form,
+    N,
+    T,
+    or_any_type,
+    real,
+    tensor,
+    typings,
+)
+from nnapi_py.ops.vectors import checked_sizes, row, single
+
+
+class Fill(Op, code=OperationCode.FILL, level=4):
+    """A tensor of `shape` with `value` everywhere."""
+
+    shape: tuple[int, ...]
+    value: float = 0
+
+    forms = (Form((row("shape"), real("value"))),)
+    types = or_any_type(*typings(*FLOATS), *typings(INT32, S=OperandCode.INT32))
+
+    def infer(self) -> Dims:
+        return checked_sizes(self.shape, "shape")
+
+
+class Range(Op, name="RANGE"):
+    """The numbers from `start` on, in steps of `delta`, that come before `limit`."""
+
+    limit: float
+    start: float = 0
+    delta: float = 1
+
+    forms = (Form((single("start", T), single("limit", T), single("delta", T))),)
+    types = typings(FLOAT32, *INTEGERS)
+
+    def infer(self) -> Dims:
+        steps = (self.limit - self.start) / self.delta if self.delta else math.nan
+        require(
+            0 <= steps < math.inf,
+            f"steps of {self.delta:g} do not lead from {self.start:g} to {self.limit:g}",
+        )
+        # In float32, as TFLite counts them: 0.3 is then three steps of 0.1, and not a little more.
+        return (math.ceil(steps if isinstance(self.delta, int) else np.float32(min(steps, 2**62))),)
+
+
+class Rank(Op, code=OperationCode.RANK, level=4):
+    """The number of the input's dimensions, as a scalar."""
+
+    forms = (Form((INPUT,), (tensor("output", OperandCode.INT32),)),)
+    types = or_any_type(*typings(*FLOATS, INT32, *QUANTIZED, PER_CHANNEL, BOOL8))
+    reads_values = False
+
+    def infer(self, x: OperandType) -> Dims:
+        return ()
+
+
+class Shape(Op, name="SHAPE"):
+    """The input's dimensions."""
+
+    forms = (Form((INPUT,), (tensor("output", N),)),)
+    types = or_any_type()
+    reads_values = False
+
+    def infer(self, x: OperandType) -> Dims:
+        return (x.rank,)

@@ -1,0 +1,113 @@
+"""Operations that take or give tensors of indexes."""
+
+from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.errors import require
+from nnapi_py.core.levels import BEYOND_NNAPI
+from nnapi_py.core.shapes import Dims, Shape, normalize_axis
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.arithmetic import NUMBERS
+from nnapi_py.ops.base import Op
+from nnapi_py.ops.rearrangement import Rearrangement
+from nnapi_py.ops.rules import require_dims
+from nnapi_py.ops.slots import (
+    BOOL8,
+    INPUT,
+    INT64,
+    Form,
+    N,
+    T,
+    scalar,
+    tensor,
+    typings,
+)
+from nnapi_py.ops.vectors import checked_sizes, row, single, with_axis
+
+INDICES = tensor("indices", N)
+_GATHER = Form((INPUT, scalar("axis"), INDICES))
+_VALUES = (*typings(*NUMBERS, BOOL8), *typings(*NUMBERS, BOOL8, N=INT64))
+
+
+class Gather(Rearrangement, code=OperationCode.GATHER, level=3):
+    """The slices along `axis` that the indices name.
+
+    Beyond NNAPI, the input and the indices may share their first `batch_dims` axes.
+    """
+
+    axis: int = 0
+    batch_dims: int = 0
+
+    forms = (_GATHER, _GATHER.extended(scalar("batch_dims"), level=BEYOND_NNAPI))
+    android_checks = ()
+
+    def shared(self, indices: OperandType) -> int:
+        """`batch_dims`, counted from the front."""
+        return self.batch_dims + (indices.rank if self.batch_dims < 0 else 0)
+
+    def infer(self, x: OperandType, indices: OperandType) -> Dims:
+        axis, shared = normalize_axis(self.axis, x.rank), self.shared(indices)
+        require(
+            0 <= shared <= axis and x.dims[:shared] == indices.dims[:shared],
+            f"batch dims is {self.batch_dims}; expected axes that the input and the indices share,"
+            f" before axis {axis}",
+        )
+        return with_axis(x.dims, axis, *indices.dims[shared:])
+
+
+def _slices_at(indices: OperandType, dims: Dims) -> Dims:
+    """The shape of the slices of a tensor that the rows of `indices` point to."""
+    require(
+        indices.rank and 0 < indices.dims[-1] <= len(dims),
+        f"the indices are {indices}; expected rows of 1 to {len(dims)} coordinates",
+    )
+    return indices.dims[:-1] + dims[indices.dims[-1] :]
+
+
+class GatherNd(Rearrangement, name="GATHER_ND"):
+    """The slices whose coordinates are the rows of the indices."""
+
+    forms = (Form((INPUT, INDICES)),)
+
+    def infer(self, x: OperandType, indices: OperandType) -> Dims:
+        return _slices_at(indices, x.dims)
+
+
+class ScatterNd(Op, name="SCATTER_ND"):
+    """Zeros in `shape`, plus each update at the coordinates in its row of the indices."""
+
+    shape: tuple[int, ...]
+
+    forms = (Form((INDICES, tensor("updates"), row("shape"))),)
+    types = _VALUES
+
+    def infer(self, indices: OperandType, updates: OperandType) -> Dims:
+        dims = checked_sizes(self.shape, "shape")
+        require_dims(updates, "tensor of updates", _slices_at(indices, dims))
+        return dims
+
+
+class OneHot(Op, name="ONE_HOT"):
+    """A new `axis` of `depth` places, with `on` at the place of each index and `off` elsewhere."""
+
+    depth: int
+    on: float = 1
+    off: float = 0
+    axis: int = -1
+
+    forms = (Form((INDICES, scalar("depth"), single("on", T), single("off", T), scalar("axis"))),)
+    types = _VALUES
+
+    def infer(self, indices: OperandType) -> Dims:
+        require(self.depth >= 0, f"the depth is {self.depth}; expected 0 or more")
+        axis = normalize_axis(self.axis, indices.rank + 1)
+        return (*indices.dims[:axis], self.depth, *indices.dims[axis:])
+
+
+class Where(Op, name="WHERE"):
+    """The coordinates of the elements that are not zero, a row for each."""
+
+    forms = (Form((INPUT,), (tensor("output", INT64),)),)
+    types = typings(BOOL8, *NUMBERS)
+    sizes_depend_on_values = True
+
+    def infer(self, x: OperandType) -> Shape:
+        return None, x.rank

@@ -1,0 +1,96 @@
+"""Surrounds a tensor with a margin."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+from nnapi_py.core import shapes
+from nnapi_py.core.codes import OperandCode, OperationCode
+from nnapi_py.core.errors import OpFailedError
+from nnapi_py.core.shapes import Dims
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.base import Limit
+from nnapi_py.ops.rearrangement import Rearrangement, same_rank
+from nnapi_py.ops.reshaping import MOVABLE_REALS
+from nnapi_py.ops.rules import same_quantization, up_to_4d
+from nnapi_py.ops.slots import (
+    FLOATS,
+    INPUT,
+    INPUT_UP_TO_4D,
+    QUANT8S,
+    Form,
+    or_any_type,
+    real,
+    scalar,
+    typings,
+)
+from nnapi_py.ops.vectors import Margins, margin_totals, margins
+
+
+def zero_point_is_zero(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+    """Android first padded with the byte 0, whatever that stood for."""
+    return f"the input {inputs[0]} has a zero point" if inputs[0].zero_point else None
+
+
+class Padding(Rearrangement):
+    """Adds `paddings[axis]`, a pair of counts, before and after each axis."""
+
+    paddings: Margins
+
+    def infer(self, x: OperandType) -> Dims:
+        added = margin_totals(self.paddings, "paddings", x.rank)
+        return tuple(map(sum, zip(x.dims, added, strict=True)))
+
+
+class Pad(Padding, code=OperationCode.PAD, level=2):
+    """Pads each axis with zeros: `paddings[axis]` says how many before and after."""
+
+    forms = (Form((INPUT_UP_TO_4D, margins("paddings"))),)
+    types = MOVABLE_REALS
+    limits = (Limit(zero_point_is_zero, lifted_at=3),)
+    android_checks = (up_to_4d, same_quantization)
+
+
+class PadV2(Padding, code=OperationCode.PAD_V2, level=3):
+    """Like PAD, with `value`, which for a quantised tensor is the stored integer."""
+
+    value: float = 0
+
+    forms = (Form((INPUT_UP_TO_4D, margins("paddings"), real("value"))),)
+    types = or_any_type(*typings(*FLOATS), *typings(*QUANT8S, S=OperandCode.INT32))
+    android_checks = (up_to_4d, same_quantization)
+
+    def fill(self, output: OperandType) -> float:
+        return self.value
+
+
+class MirrorMode(IntEnum):
+    """Whether the mirror stands on the edge's elements, or beside them so that they repeat."""
+
+    REFLECT = 0
+    SYMMETRIC = 1
+
+
+def _a_pair_for_each_axis(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+    x, paddings = inputs[:2]
+    expected = (len(x.shape) if x.shape else None, 2)
+    if not shapes.agree(paddings.shape, expected):
+        return f"input 1 (paddings) is {paddings}; expected {shapes.describe(expected)}"
+    return None
+
+
+class MirrorPad(Padding, code=OperationCode.MIRROR_PAD, level=7):
+    """Like PAD, with a mirror image of the input."""
+
+    mode: MirrorMode = MirrorMode.REFLECT
+
+    forms = (Form((INPUT, margins("paddings"), scalar("mode", parse=MirrorMode))),)
+    limits = (Limit(_a_pair_for_each_axis), Limit(same_quantization), Limit(same_rank))
+
+    def infer(self, x: OperandType) -> Dims:
+        dims = super().infer(x)
+        for axis, pair in enumerate(self.paddings):
+            most = max(x.dims[axis] - (self.mode == MirrorMode.REFLECT), 0)
+            if max(pair) > most:
+                found = f"the padding of axis {axis} is {list(pair)}"
+                raise OpFailedError(f"{found}; expected {most} at most, which can be mirrored")
+        return dims

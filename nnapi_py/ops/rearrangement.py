@@ -1,0 +1,136 @@
+"""Operations that reorder or repeat a tensor's elements, and the base of all that copy them."""
+
+from collections.abc import Sequence
+
+from nnapi_py.core import shapes
+from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.errors import OpFailedError, require
+from nnapi_py.core.shapes import Dims, normalize_axis
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.base import Limit, Op
+from nnapi_py.ops.reshaping import MOVABLE, MOVABLE_REALS
+from nnapi_py.ops.rules import same_quantization, up_to_4d
+from nnapi_py.ops.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
+from nnapi_py.ops.vectors import checked_sizes, flattened, require_length, row
+
+
+class Rearrangement(Op):
+    """Each element of an output is `fill`, or a copy of one in an input whose slot has type T.
+
+    Its kernel takes any dtype, so running it on indexes tells where the elements go. Those that
+    join tensors also requantise an input whose scale or zero point is not the output's.
+    """
+
+    types = MOVABLE
+    android_checks = (same_quantization,)
+
+    def fill(self, output: OperandType) -> float:
+        """The stored value of the elements that come from no input."""
+        return output.zero_point
+
+
+def require_from_front(axes: Sequence[int]) -> None:
+    """Fail where Android does not count axes from the back."""
+    require(min(axes, default=0) >= 0, f"axis is {min(axes, default=0)}; expected 0 or more")
+
+
+def same_rank(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:
+    """The output has the rank of the first input, where both are known."""
+    x, output = inputs[0], outputs[0]
+    if x.shape and output.shape and len(x.shape) != len(output.shape):
+        return f"the output is {output}; expected the rank of the input {x}"
+    return None
+
+
+class Transpose(Rearrangement, code=OperationCode.TRANSPOSE, level=2):
+    """Makes `axes[i]` of the input the output's axis i; by default reverses their order."""
+
+    axes: tuple[int, ...] | None = None
+
+    forms = (Form((INPUT_UP_TO_4D, row("axes", optional=True))),)
+    types = MOVABLE_REALS
+    android_checks = (up_to_4d, same_quantization)
+    accepts_empty = True
+
+    def order(self, rank: int) -> tuple[int, ...]:
+        """`axes` counted from the front, or their default."""
+        if self.axes is None:
+            return tuple(reversed(range(rank)))
+        require_length(self.axes, "axes", rank)
+        order = tuple(normalize_axis(axis, rank) for axis in self.axes)
+        require(len(set(order)) == rank, f"the axes are {list(self.axes)}; expected each once")
+        return order
+
+    def infer(self, x: OperandType) -> Dims:
+        return shapes.permute(x.dims, self.order(x.rank))
+
+    def check_as_android(self, inputs: Sequence[OperandType]) -> None:
+        require_from_front(self.axes or ())
+
+
+def _one_axis(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+    axes = inputs[1]
+    return None if shapes.agree(axes.shape, (1,)) else f"input 1 is {axes}; expected the shape [1]"
+
+
+class Reverse(Rearrangement, code=OperationCode.REVERSE, level=7):
+    """Reverses the order of the elements along `axes`. NNAPI allows only one."""
+
+    axes: tuple[int, ...]
+
+    forms = (Form((INPUT, row("axes"))),)
+    limits = (Limit(_one_axis), Limit(same_quantization), Limit(same_rank))
+
+    def infer(self, x: OperandType) -> Dims:
+        axes = {normalize_axis(axis, x.rank) for axis in self.axes}
+        require(len(axes) == len(self.axes), "an axis is listed twice")
+        return x.dims
+
+    def check_as_android(self, inputs: Sequence[OperandType]) -> None:
+        require_length(self.axes, "axes", 1)
+        require_from_front(self.axes)
+
+
+class ChannelShuffle(Rearrangement, code=OperationCode.CHANNEL_SHUFFLE, level=3):
+    """Cuts `axis` into `groups` and interleaves them."""
+
+    groups: int
+    axis: int = -1
+
+    forms = (Form((INPUT_UP_TO_4D, scalar("groups"), scalar("axis"))),)
+    types = MOVABLE_REALS
+
+    def infer(self, x: OperandType) -> Dims:
+        size = x.dims[normalize_axis(self.axis, x.rank)]
+        require(
+            self.groups > 0 and size % self.groups == 0,
+            f"the group count is {self.groups}; expected a divisor of the axis's size, {size}",
+        )
+        return x.dims
+
+
+class Tile(Rearrangement, code=OperationCode.TILE, level=3):
+    """Repeats the whole input along each axis, `multiples[axis]` times."""
+
+    multiples: tuple[int, ...]
+
+    forms = (Form((INPUT, flattened("multiples"))),)
+
+    def infer(self, x: OperandType) -> Dims:
+        require_length(self.multiples, "multiples", x.rank)
+        multiples = checked_sizes(self.multiples, "multiples")
+        return tuple(size * count for size, count in zip(x.dims, multiples, strict=True))
+
+
+class BroadcastTo(Rearrangement, name="BROADCAST_TO"):
+    """Repeats the input along new axes, and along those of size 1, to fill `shape`."""
+
+    shape: tuple[int, ...]
+
+    forms = (Form((INPUT, row("shape"))),)
+
+    def infer(self, x: OperandType) -> Dims:
+        dims = checked_sizes(self.shape, "shape")
+        if shapes.broadcast(x.dims, dims) != dims:
+            raise OpFailedError(f"the input is {x}, which is larger than the shape {list(dims)}")
+        return dims

@@ -1,0 +1,147 @@
+"""Operations that sum up, or search, the elements along axes."""
+
+from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.errors import require
+from nnapi_py.core.shapes import Dims, Shape, normalize_axis
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.arithmetic import NUMBERS
+from nnapi_py.ops.base import Op
+from nnapi_py.ops.rules import same_quantization, up_to_4d
+from nnapi_py.ops.slots import (
+    BOOL8,
+    FLOATS,
+    INPUT,
+    INPUT_UP_TO_4D,
+    INT32,
+    INT64,
+    QUANT8S,
+    Form,
+    N,
+    beyond,
+    flag,
+    scalar,
+    tensor,
+    typings,
+)
+from nnapi_py.ops.vectors import row, with_axis
+
+_OR_ANY_NUMBER = (*beyond(*NUMBERS), *beyond(*NUMBERS, N=INT64))
+
+
+class Reduction(Op):
+    """Combines the elements along `axes`, which may repeat. `keep_dims` leaves them as ones."""
+
+    axes: tuple[int, ...]
+    keep_dims: bool = False
+
+    forms = (Form((INPUT_UP_TO_4D, row("axes"), flag("keep_dims"))),)
+    types = (*typings(*FLOATS, *QUANT8S), *_OR_ANY_NUMBER)
+    android_checks = (up_to_4d, same_quantization)
+
+    def reduced(self, rank: int) -> tuple[int, ...]:
+        """The axes in order, counted from the front, once each."""
+        return tuple(sorted({normalize_axis(axis, rank) for axis in self.axes}))
+
+    def infer(self, x: OperandType) -> Dims:
+        reduced = self.reduced(x.rank)
+        if self.keep_dims:
+            return tuple(1 if axis in reduced else size for axis, size in enumerate(x.dims))
+        return tuple(size for axis, size in enumerate(x.dims) if axis not in reduced)
+
+
+class ReduceSum(Reduction, code=OperationCode.REDUCE_SUM, level=3):
+    """The sum along `axes`."""
+
+    types = (*typings(*FLOATS), *_OR_ANY_NUMBER)
+
+
+class ReduceProd(Reduction, code=OperationCode.REDUCE_PROD, level=3):
+    """The product along `axes`."""
+
+    types = (*typings(*FLOATS), *_OR_ANY_NUMBER)
+
+
+class ReduceMax(Reduction, code=OperationCode.REDUCE_MAX, level=3):
+    """The greatest element along `axes`."""
+
+
+class ReduceMin(Reduction, code=OperationCode.REDUCE_MIN, level=3):
+    """The least element along `axes`."""
+
+
+class ReduceAll(Reduction, code=OperationCode.REDUCE_ALL, level=3):
+    """Whether every element along `axes` is true."""
+
+    types = typings(BOOL8)
+
+
+class ReduceAny(Reduction, code=OperationCode.REDUCE_ANY, level=3):
+    """Whether some element along `axes` is true."""
+
+    types = typings(BOOL8)
+
+
+class Mean(Reduction, code=OperationCode.MEAN, level=2):
+    """The average along `axes`."""
+
+    forms = (Form((INPUT_UP_TO_4D, row("axes"), scalar("keep_dims", parse=lambda n: n > 0))),)
+    android_checks = (same_quantization,)
+
+
+class Search(Op):
+    """An operation that finds elements by their order, and gives their indexes."""
+
+    types = (*typings(*FLOATS, INT32, *QUANT8S), *_OR_ANY_NUMBER)
+
+
+class ArgExtremum(Search):
+    """The index along `axis` of one element: of equal ones, the first."""
+
+    axis: int = -1
+
+    forms = (Form((INPUT, scalar("axis")), (tensor("output", N),)),)
+
+    def infer(self, x: OperandType) -> Dims:
+        axis = normalize_axis(self.axis, x.rank)
+        require(x.dims[axis], f"the input is {x}; expected at least one element along axis {axis}")
+        return with_axis(x.dims, axis)
+
+
+class Argmax(ArgExtremum, code=OperationCode.ARGMAX, level=3):
+    """The index of the greatest element along `axis`."""
+
+
+class Argmin(ArgExtremum, code=OperationCode.ARGMIN, level=3):
+    """The index of the least element along `axis`."""
+
+
+class TopkV2(Search, code=OperationCode.TOPK_V2, level=3):
+    """The `k` greatest elements of each row, greatest first, and their indexes.
+
+    Of equal elements the later comes first, as on Android.
+    """
+
+    k: int
+
+    forms = (Form((INPUT, scalar("k")), (tensor("values"), tensor("indices", N))),)
+    android_checks = (same_quantization,)
+
+    def infer(self, x: OperandType) -> list[Shape]:
+        length = x.dims[normalize_axis(-1, x.rank)]
+        require(0 < self.k <= length, f"k is {self.k}; expected 1 to {length}, a row's length")
+        return [(*x.dims[:-1], self.k)] * 2
+
+
+class Cumsum(Op, name="CUMSUM"):
+    """Running totals along `axis`: from its end if `reverse`, one step behind if `exclusive`."""
+
+    axis: int = 0
+    exclusive: bool = False
+    reverse: bool = False
+
+    forms = (Form((INPUT, scalar("axis"), flag("exclusive"), flag("reverse"))),)
+    types = typings(*NUMBERS)
+
+    def infer(self, x: OperandType) -> Dims:
+        normalize_axis(self.axis, x.rank)
+        return x.dims

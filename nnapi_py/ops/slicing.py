@@ -1,0 +1,117 @@
+"""Takes a part of a tensor."""
+
+from collections.abc import Sequence
+from types import EllipsisType
+from typing import TypeAlias
+
+import numpy as np
+
+from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.errors import OpFailedError, require
+from nnapi_py.core.levels import BEYOND_NNAPI
+from nnapi_py.core.shapes import Dims
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.rearrangement import Rearrangement
+from nnapi_py.ops.reshaping import MOVABLE_REALS
+from nnapi_py.ops.rules import up_to_4d
+from nnapi_py.ops.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
+from nnapi_py.ops.vectors import require_length, row
+
+Subscript: TypeAlias = tuple[slice | int | EllipsisType | None, ...]
+
+
+class Slicing(Rearrangement):
+    """What numpy would write as `x[subscript]`."""
+
+    begin: tuple[int, ...]
+
+    def subscript(self, dims: Dims) -> Subscript:
+        """The checked numpy index for an input of this shape."""
+        raise NotImplementedError
+
+    def infer(self, x: OperandType) -> Dims:
+        subscript = self.subscript(x.dims)
+        try:
+            return np.shape(np.broadcast_to(0, x.dims)[subscript])
+        except IndexError as error:
+            raise OpFailedError(f"the input {x} has no such slice: {error}") from None
+
+
+class Slice(Slicing, code=OperationCode.SLICE, level=3):
+    """`size[axis]` elements from `begin[axis]` on, along each axis. A size of -1 takes the rest."""
+
+    size: tuple[int, ...]
+
+    forms = (Form((INPUT, row("begin"), row("size"))),)
+    android_checks = ()
+    accepts_empty = True
+
+    def subscript(self, dims: Dims) -> Subscript:
+        require_length(self.begin, "begin", len(dims))
+        require_length(self.size, "size", len(dims))
+        slices = []
+        for axis, (begin, size) in enumerate(zip(self.begin, self.size, strict=True)):
+            end = dims[axis] if size == -1 else begin + size
+            if not 0 <= begin <= end <= dims[axis]:
+                found = f"along axis {axis} the begin is {begin} and the size {size}"
+                raise OpFailedError(f"{found}; expected a range within 0 to {dims[axis]}")
+            slices.append(slice(begin, end))
+        return tuple(slices)
+
+
+_STRIDED = Form(
+    (
+        INPUT_UP_TO_4D,
+        *map(row, ("begin", "end", "strides")),
+        *map(scalar, ("begin_mask", "end_mask", "shrink_axis_mask")),
+    )
+)
+
+
+class StridedSlice(Slicing, code=OperationCode.STRIDED_SLICE, level=2):
+    """`x[begin:end:stride]` along each axis, as Python reads that.
+
+    Bit i of a mask changes entry i: it leaves out the begin or the end, or takes only the element
+    at the begin and drops the axis. Beyond NNAPI it can make the entry `...` or a new axis.
+    """
+
+    end: tuple[int, ...]
+    strides: tuple[int, ...]
+    begin_mask: int = 0
+    end_mask: int = 0
+    shrink_axis_mask: int = 0
+    ellipsis_mask: int = 0
+    new_axis_mask: int = 0
+
+    forms = (
+        _STRIDED,
+        _STRIDED.extended(scalar("ellipsis_mask"), scalar("new_axis_mask"), level=BEYOND_NNAPI),
+    )
+    types = MOVABLE_REALS
+    android_checks = (up_to_4d,)
+
+    def subscript(self, dims: Dims) -> Subscript:
+        require_length(self.end, "end", len(self.begin))
+        require_length(self.strides, "strides", len(self.begin))
+        require(all(self.strides), "there is 0 in the strides; expected steps forward or back")
+        return tuple(map(self._entry, range(len(self.begin))))
+
+    def _range(self, i: int) -> slice:
+        begin = None if self.begin_mask >> i & 1 else self.begin[i]
+        end = None if self.end_mask >> i & 1 else self.end[i]
+        return slice(begin, end, self.strides[i])
+
+    def _entry(self, i: int) -> slice | int | EllipsisType | None:
+        if self.ellipsis_mask >> i & 1:
+            return ...
+        if self.new_axis_mask >> i & 1:
+            return np.newaxis
+        return (self._range(i).start or 0) if self.shrink_axis_mask >> i & 1 else self._range(i)
+
+    def check_as_android(self, inputs: Sequence[OperandType]) -> None:
+        require_length(self.begin, "begin", inputs[0].rank)
+        for axis, size in enumerate(inputs[0].dims):
+            taken = range(size)[self._range(axis)]
+            if self.shrink_axis_mask >> axis & 1 and (len(taken) != 1 or taken.step < 0):
+                found = f"axis {axis} is to shrink, but its slice is {taken}"
+                raise OpFailedError(f"{found}; expected one element and a stride above 0")

@@ -1,0 +1,63 @@
+"""Turns scores into probabilities, or their logarithms."""
+
+from collections.abc import Sequence
+
+from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.errors import require
+from nnapi_py.core.shapes import Dims, normalize_axis
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.activation import ACTIVATION_TYPES, PROBABILITY_OUTPUT
+from nnapi_py.ops.base import Limit, Op
+from nnapi_py.ops.rules import up_to_4d
+from nnapi_py.ops.slots import (
+    FLOATS,
+    INPUT,
+    INPUT_UP_TO_4D,
+    QUANT8S,
+    QUANT16_SYMM,
+    Form,
+    beyond,
+    real,
+    scalar,
+    typings,
+)
+
+
+def _is_2d_or_4d(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+    is_odd = len(inputs[0].shape or ()) % 2
+    return f"the input {inputs[0]} is not of rank 2 or 4" if is_odd else None
+
+
+class Distribution(Op):
+    """Weighs each element along `axis` by exp(beta * x)."""
+
+    beta: float = 1.0
+    axis: int = -1
+
+    def infer(self, x: OperandType) -> Dims:
+        normalize_axis(self.axis, x.rank)
+        return x.dims
+
+
+_LAST_AXIS = Form((INPUT_UP_TO_4D, real("beta")))
+
+
+class Softmax(Distribution, code=OperationCode.SOFTMAX):
+    """exp(beta * x), divided by its sum along `axis`."""
+
+    forms = (_LAST_AXIS, _LAST_AXIS.extended(scalar("axis"), level=3))
+    types = ACTIVATION_TYPES
+    limits = (Limit(_is_2d_or_4d, lifted_at=3),)
+    android_checks = (up_to_4d, PROBABILITY_OUTPUT)
+    accepts_empty = True
+
+    def infer(self, x: OperandType) -> Dims:
+        require(self.beta > 0, f"beta is {self.beta:g}; expected more than 0")
+        return super().infer(x)
+
+
+class LogSoftmax(Distribution, code=OperationCode.LOG_SOFTMAX, level=3):
+    """The logarithm of SOFTMAX."""
+
+    forms = (Form((INPUT, real("beta"), scalar("axis"))),)
+    types = (*typings(*FLOATS), *beyond(*QUANT8S, QUANT16_SYMM))

@@ -1,0 +1,88 @@
+"""Mathematical functions of one number."""
+
+from nnapi_py.core.codes import OperationCode
+from nnapi_py.ops.arithmetic import NUMBERS, Elementwise
+from nnapi_py.ops.rules import up_to_4d
+from nnapi_py.ops.slots import (
+    FLOATS,
+    INPUT,
+    INPUT_UP_TO_4D,
+    INT32,
+    QUANT8S,
+    QUANT16_SYMM,
+    Form,
+    beyond,
+    typings,
+)
+
+
+class Unary(Elementwise):
+    """A function of one number."""
+
+    forms = (Form((INPUT,)),)
+    types = (*typings(*FLOATS), *beyond(*QUANT8S, QUANT16_SYMM))
+
+
+class Abs(Unary, code=OperationCode.ABS, level=3):
+    """|x|."""
+
+    types = (*typings(*FLOATS), *typings(INT32, level=4), *beyond(*NUMBERS))
+
+
+class Neg(Unary, code=OperationCode.NEG, level=3):
+    """-x."""
+
+    types = (*typings(*FLOATS, INT32), *beyond(*NUMBERS))
+
+
+class Sign(Unary, name="SIGN"):
+    """-1, 0 or 1."""
+
+    types = typings(*NUMBERS)
+
+
+class Square(Unary, name="SQUARE"):
+    """x * x."""
+
+    types = typings(*NUMBERS)
+
+
+class Sqrt(Unary, code=OperationCode.SQRT, level=3):
+    """The square root."""
+
+
+class Rsqrt(Unary, code=OperationCode.RSQRT, level=3):
+    """1 / sqrt(x)."""
+
+    types = (*typings(*FLOATS), *typings(*QUANT8S, level=7), *beyond(QUANT16_SYMM))
+
+
+class Exp(Unary, code=OperationCode.EXP, level=3):
+    """e ** x."""
+
+
+class Log(Unary, code=OperationCode.LOG, level=3):
+    """The natural logarithm."""
+
+
+class Sin(Unary, code=OperationCode.SIN, level=3):
+    """The sine of an angle in radians."""
+
+
+class Cos(Unary, name="COS"):
+    """The cosine of an angle in radians."""
+
+
+class Floor(Unary, code=OperationCode.FLOOR):
+    """The greatest whole number that is not above x."""
+
+    forms = (Form((INPUT_UP_TO_4D,)),)
+    android_checks = (up_to_4d,)
+
+
+class Ceil(Unary, name="CEIL"):
+    """The least whole number that is not below x."""
+
+
+class Round(Unary, name="ROUND"):
+    """The nearest whole number, or the even one of two."""
