@@ -27,6 +27,11 @@ class Value:
     index: int | None = None
     model: ModelSpec | None = None
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether it is known before the run: an array, or a referenced model."""
+        return self.data is not None or self.model is not None
+
 
 @dataclass(slots=True, eq=False)
 class Node:
@@ -40,6 +45,15 @@ class Node:
     inputs: list[Value | None]
     outputs: list[Value]
     index: int
+    # The name of the device that it was given to.
+    device: str = ""
+    # The numbers of the model's operations that were folded into it.
+    absorbed: tuple[int, ...] = ()
+
+    @property
+    def operations(self) -> tuple[int, ...]:
+        """The numbers of all the model's operations whose work it does."""
+        return self.index, *self.absorbed
 
     @property
     def is_resolved(self) -> bool:

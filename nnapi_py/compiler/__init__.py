@@ -1,0 +1,1 @@
+"""From a model to a plan: the pipeline, the schedulers and partitioning."""

@@ -1,0 +1,123 @@
+"""IF and WHILE, which run the plans of other models."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import Protocol, cast
+
+from nnapi_py.core import shapes
+from nnapi_py.core.codes import ResultCode
+from nnapi_py.core.errors import Error, OpFailedError
+from nnapi_py.core.types import Array, OperandType
+from nnapi_py.execution.limits import RunLimits
+from nnapi_py.execution.plan import Plan
+from nnapi_py.execution.steps import LateStep
+from nnapi_py.ir.graph import Node
+from nnapi_py.kernels import Tensor
+from nnapi_py.ops.control_flow import If, While
+from nnapi_py.ops.resolution import fit
+
+
+class Callee(Protocol):
+    """A referenced model, compiled."""
+
+    input_types: tuple[OperandType, ...]
+
+    @property
+    def plan(self) -> Plan:
+        """The plan for inputs of any shape that the model declares."""
+
+    def plan_for(self, input_types: Sequence[OperandType | None]) -> Plan:
+        """The plan for inputs of just these types."""
+
+
+class _ControlFlowStep(LateStep):
+    def __init__(self, node: Node, callees: Sequence[Callee]) -> None:
+        super().__init__(node)
+        self._callees = callees
+
+    def _arrays(self, operands: list[Tensor | None]) -> list[Array]:
+        """The data of every operand but the models."""
+        arrays = []
+        for position, (value, tensor) in enumerate(zip(self._node.inputs, operands, strict=True)):
+            if tensor is not None:
+                arrays.append(tensor.data)
+            elif value is None:
+                raise OpFailedError(f"input {position} is omitted; it is required")
+        return arrays
+
+    def _checked(self, results: list[Array]) -> list[Array]:
+        for position, (declared, result) in enumerate(zip(self._declared, results, strict=True)):
+            fit(position, declared, result.shape)
+        return results
+
+
+class IfStep(_ControlFlowStep):
+    """Runs one of two models."""
+
+    def compute(self, operands: list[Tensor | None], limits: RunLimits) -> list[Array]:
+        condition, *arguments = self._arrays(operands)
+        role, branch = ("then", 0) if _truth(condition) else ("else", 1)
+        callee = self._callees[branch]
+        plan = callee.plan_for(_argument_types(role, callee, arguments))
+        return self._checked(_call(role, plan, arguments, limits))
+
+
+class WhileStep(_ControlFlowStep):
+    """Runs a body on its own results for as long as a condition holds."""
+
+    def compute(self, operands: list[Tensor | None], limits: RunLimits) -> list[Array]:
+        initial = self._arrays(operands)
+        values = list(initial)
+        first_shapes = seen = [array.shape for array in values]
+        test, body = self._plans(values, specialized=True)
+        timeout = time.monotonic_ns() + limits.loop_timeout_ns
+        while _truth(_call("condition", test, values, limits)[0]):
+            if time.monotonic_ns() > timeout:
+                raise Error(
+                    f"the loop outlived its timeout of {limits.loop_timeout_ns / 1e9:g} s",
+                    ResultCode.MISSED_DEADLINE_TRANSIENT,
+                )
+            carried = _call("body", body, values, limits)
+            values[: len(carried)] = carried
+            if (current := [array.shape for array in values]) != seen:
+                # A tensor that grows would cost a compilation on every turn.
+                test, body = self._plans(values, specialized=(seen := current) == first_shapes)
+        results = values[: len(self._declared)]
+        return self._checked([x.copy() for x in results] if values[0] is initial[0] else results)
+
+    def _plans(self, values: list[Array], *, specialized: bool) -> list[Plan]:
+        plans = []
+        for role, callee in zip(("condition", "body"), self._callees, strict=True):
+            types = _argument_types(role, callee, values)
+            plans.append(callee.plan_for(types) if specialized else callee.plan)
+        return plans
+
+
+STEPS = {If: IfStep, While: WhileStep}
+
+
+def _argument_types(role: str, callee: Callee, arrays: list[Array]) -> list[OperandType]:
+    types = []
+    for position, (declared, array) in enumerate(zip(callee.input_types, arrays, strict=True)):
+        if not shapes.agree(declared.shape, array.shape):
+            raise OpFailedError(
+                f"input {position} of the {role} model is declared as"
+                f" {shapes.describe(declared.shape)} but is given {shapes.describe(array.shape)}"
+            )
+        types.append(declared.with_shape(array.shape))
+    return types
+
+
+def _call(role: str, plan: Plan, arrays: list[Array], limits: RunLimits) -> list[Array]:
+    try:
+        return plan.run(arrays, None, limits)
+    except Error as error:
+        raise error.within(f"{role} model") from error.__cause__
+
+
+def _truth(flag: Array) -> bool:
+    if flag.size != 1:
+        raise OpFailedError(f"the condition has {flag.size} elements; expected 1")
+    return cast("bool", flag.item())

@@ -1,0 +1,59 @@
+"""A step in its place in a plan."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from nnapi_py.core.errors import Error, OpFailedError
+from nnapi_py.execution.limits import RunLimits
+from nnapi_py.execution.steps import Arrays, Step
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    """A run keeps its arrays in a list, the frame. `reads`, `writes` and `frees` are places in it."""
+
+    step: Step
+    reads: list[int]
+    writes: list[int]
+    frees: list[int] = field(default_factory=list)
+    # The numbers of the jobs whose results it reads.
+    after: list[int] = field(default_factory=list)
+
+    def run(self, frame: Arrays, limits: RunLimits) -> None:
+        """Do the step, unless the run is late."""
+        if limits.deadline_ns is not None:
+            limits.check_deadline()
+        for place in self.frees:
+            frame[place] = None
+        outputs = [frame[place] for place in self.writes]
+        try:
+            self.step.run([frame[place] for place in self.reads], outputs, limits)
+        except Exception as cause:
+            raise blame(self.step, cause) from cause
+        for place, array in zip(self.writes, outputs):  # noqa: B905
+            frame[place] = array
+
+
+Executor: TypeAlias = Callable[[Arrays, RunLimits], None]
+
+
+def blame(step: Step, cause: Exception) -> Exception:
+    """What to raise when `step` has raised `cause`."""
+    if isinstance(cause, Error):
+        return cause.within(step.label)
+    if isinstance(cause, MemoryError):
+        return MemoryError(f"{step.label}: {cause}")
+    return OpFailedError(f"{step.label} on {step.device}: {type(cause).__name__}: {cause}")
+
+
+def linear(jobs: Sequence[Job]) -> Executor:
+    """Runs the jobs in the order of the list."""
+
+    def execute(frame: Arrays, limits: RunLimits) -> None:
+        for job in jobs:
+            job.run(frame, limits)
+
+    return execute
