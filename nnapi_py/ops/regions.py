@@ -1,7 +1,5 @@
 """Object detection: reading what lies inside boxes."""
 
-import math
-
 from nnapi_py.core.codes import Layout, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, Shape, from_nhwc
@@ -19,10 +17,6 @@ from nnapi_py.ops.rules import same_quantization
 from nnapi_py.ops.sizes import Sizes
 from nnapi_py.ops.slots import LAYOUT, Form, scalar, tensor
 from nnapi_py.ops.window import ImageOp
-
-# Two integers could otherwise ask for days of work. Mask R-CNN samples 2**18 and 2**28 values.
-MAX_SAMPLES_IN_A_BOX = 2**26
-MAX_SAMPLES = 2**31
 
 _INPUTS = (
     tensor("input"),
@@ -72,16 +66,9 @@ class RoiAlign(RegionOp, code=OperationCode.ROI_ALIGN, level=3):
     accepts_empty = True
 
     def infer(self, x: OperandType, boxes: OperandType, batch_indexes: OperandType) -> Dims:
-        dims = super().infer(x, boxes, batch_indexes)
         found = f"a cell has {self.height_samples} by {self.width_samples} samples"
         require(min(self.height_samples, self.width_samples) >= 0, f"{found}; expected 0 or more")
-        in_a_box = math.prod(dims[1:]) * max(self.height_samples, 1) * max(self.width_samples, 1)
-        require(
-            in_a_box <= MAX_SAMPLES_IN_A_BOX and in_a_box * dims[0] <= MAX_SAMPLES,
-            f"{found}, which makes {in_a_box} values in each of {dims[0]} boxes; the limits are"
-            f" {MAX_SAMPLES_IN_A_BOX} in a box and {MAX_SAMPLES} in all",
-        )
-        return dims
+        return super().infer(x, boxes, batch_indexes)
 
 
 class HeatmapMaxKeypoint(BoxOp, code=OperationCode.HEATMAP_MAX_KEYPOINT, level=3):

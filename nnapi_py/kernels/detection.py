@@ -1,0 +1,144 @@
+"""Object detection: moving boxes, and choosing among those that overlap."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from nnapi_py.core.types import Array
+from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.boxes import (
+    Suppression,
+    descending,
+    drop_from,
+    extent,
+    moved,
+    require_upright,
+)
+from nnapi_py.kernels.lookup import require_indexes
+from nnapi_py.kernels.regions import real_images
+from nnapi_py.ops.detection import (
+    AxisAlignedBboxTransform,
+    BoxWithNmsLimit,
+    DetectionPostprocessing,
+    GenerateProposals,
+    NmsKernel,
+)
+
+
+def _transformed(boxes: Array, deltas: Array, image_sizes: Array) -> Array:
+    """`boxes` moved by `deltas` and cut to their images. The three broadcast together."""
+    corners = moved((boxes[..., :2] + boxes[..., 2:]) / 2, extent(boxes), deltas)
+    return np.minimum(np.maximum(corners, 0), image_sizes[..., [1, 0, 1, 0]])
+
+
+def _joined(images: Iterable[Sequence[Array]], out: Sequence[Tensor]) -> list[Array]:
+    """The results of each image, end to end, as the outputs store them."""
+    columns = zip(*images, strict=True)
+    return [to.from_real(np.concatenate(parts)) for parts, to in zip(columns, out, strict=True)]
+
+
+@kernel(AxisAlignedBboxTransform)
+def axis_aligned_bbox_transform(
+    op: AxisAlignedBboxTransform,
+    boxes: Tensor,
+    deltas: Tensor,
+    batch_indexes: Tensor,
+    image_sizes: Tensor,
+    out: Tensor,
+) -> Array:
+    require_indexes(batch_indexes.data, len(image_sizes.data), "batch index")
+    require_upright(boxes.real)
+    by_class = deltas.real.reshape(-1, deltas.type.dims[1] // 4, 4)
+    sizes = image_sizes.real[batch_indexes.data]
+    return out.from_real(_transformed(boxes.real[:, None], by_class, sizes[:, None]))
+
+
+_DECAYS: dict[NmsKernel, Callable[[BoxWithNmsLimit, Array], Array]] = {
+    NmsKernel.HARD: lambda op, overlap: overlap < op.iou_threshold,
+    NmsKernel.LINEAR: lambda op, overlap: np.where(overlap < op.iou_threshold, 1, 1 - overlap),
+    NmsKernel.GAUSSIAN: lambda op, overlap: np.exp(-overlap * overlap / op.sigma),
+}
+
+
+@kernel(BoxWithNmsLimit)
+def box_with_nms_limit(
+    op: BoxWithNmsLimit, scores: Tensor, boxes: Tensor, batch_indexes: Tensor, out: list[Tensor]
+) -> list[Array]:
+    def penalty(scores: Array, overlap: Array) -> tuple[Array, Array]:
+        scores = scores * _DECAYS[op.nms_kernel](op, overlap)
+        return scores, scores < op.nms_score_threshold
+
+    def of_image(scores: Array, boxes: Array, batch_indexes: Array) -> list[Array]:
+        require_upright(boxes.reshape(-1, 4)[: len(boxes)])  # Android looks no further
+        rows, classes, kept = Suppression(penalty, op.max_detections).by_class(
+            boxes, scores, op.score_threshold, op.max_detections
+        )
+        order = classes.argsort(kind="stable")
+        return [part[order] for part in (kept, boxes[rows, classes], classes, batch_indexes[rows])]
+
+    inputs = scores.real, boxes.real.reshape(*scores.type.dims, 4), batch_indexes.data
+    new_images = np.flatnonzero(np.diff(batch_indexes.data)) + 1
+    return _joined(map(of_image, *(np.split(array, new_images) for array in inputs)), out)
+
+
+@kernel(GenerateProposals)
+def generate_proposals(
+    op: GenerateProposals,
+    scores: Tensor,
+    deltas: Tensor,
+    anchors: Tensor,
+    image_sizes: Tensor,
+    out: list[Tensor],
+) -> list[Array]:
+    score_maps, delta_maps = real_images(scores, op.layout), real_images(deltas, op.layout)
+    rows, columns = np.indices(score_maps.shape[1:3], np.float32)
+    shifts = np.stack([columns * op.width_stride, rows * op.height_stride] * 2, -1)
+    require_upright(anchors.real)
+    laid_out = (shifts[:, :, None] + anchors.real).reshape(-1, 4)
+    suppress = Suppression(drop_from(op.iou_threshold), op.post_nms_limit)
+
+    def of_image(index: int, image_size: Array) -> list[Array]:
+        scores = score_maps[index].ravel()
+        boxes = _transformed(laid_out, delta_maps[index].reshape(-1, 4), image_size)
+        sides = extent(boxes)
+        is_fit = ((sides > op.min_size) & (boxes[:, :2] + sides / 2 < image_size[::-1])).all(-1)
+        is_limited = 0 < op.pre_nms_limit < len(scores)
+        best = descending(scores)[: op.pre_nms_limit] if is_limited else np.arange(len(scores))
+        kept, kept_scores = suppress(boxes, scores, best[is_fit[best]])
+        return [kept_scores, boxes[kept], np.full_like(kept, index)]
+
+    return _joined((of_image(*image) for image in enumerate(image_sizes.real)), out)
+
+
+def _detections(
+    op: DetectionPostprocessing, boxes: Array, scores: Array
+) -> tuple[Array, Array, Array]:
+    """The anchors, classes and scores of what is found in one image."""
+    penalty = drop_from(op.iou_threshold)
+    if op.use_regular_nms:
+        for_each_class = np.broadcast_to(boxes[:, None], (*scores.shape, 4))
+        return Suppression(penalty, op.max_detections_per_class).by_class(
+            for_each_class, scores, op.score_threshold, op.max_detections
+        )
+    best = scores[:, 1:].max(-1)
+    candidates = np.flatnonzero(best > op.score_threshold)
+    kept, _ = Suppression(penalty, op.max_detections)(boxes, best, candidates)
+    classes = 1 + descending(scores[kept, 1:])[:, : op.max_classes_per_detection]
+    anchors, classes = kept.repeat(classes.shape[1]), classes.ravel()
+    return anchors, classes, scores[anchors, classes]
+
+
+@kernel(DetectionPostprocessing)
+def detection_postprocessing(
+    op: DetectionPostprocessing, scores: Tensor, deltas: Tensor, anchors: Tensor, out: list[Tensor]
+) -> list[Array]:
+    scales = np.array([op.y_scale, op.x_scale, op.height_scale, op.width_scale], np.float32)
+    decoded = moved(anchors.real[:, :2], anchors.real[:, 2:], deltas.real[..., :4] / scales)
+    results = kept_scores, kept_boxes, kept_classes, counts = [np.zeros_like(to.data) for to in out]
+    for image, (boxes, image_scores) in enumerate(zip(decoded, scores.real, strict=True)):
+        rows, classes, kept = _detections(op, boxes, image_scores)
+        counts[image] = count = len(rows)
+        kept_scores[image, :count] = kept
+        kept_boxes[image, :count] = boxes[rows]
+        kept_classes[image, :count] = classes if op.background_in_labels else classes - 1
+    return results

@@ -1,0 +1,54 @@
+"""Looking rows up in tables, and hashing."""
+
+import numpy as np
+
+from nnapi_py.core.errors import OpFailedError
+from nnapi_py.core.types import Array
+from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.farmhash import fingerprint64
+from nnapi_py.ops.lookup import EmbeddingLookup, HashtableLookup, LshProjection, LshType
+
+
+def require_indexes(indexes: Array, count: int, role: str) -> None:
+    """Fail the computation unless each of `indexes` picks one of `count` things."""
+    if (strays := np.flatnonzero((indexes < 0) | (indexes >= count))).size:
+        found = f"{role} {strays[0]} is {indexes[strays[0]]}"
+        raise OpFailedError(f"{found}; expected 0 to {count - 1}")
+
+
+@kernel(EmbeddingLookup)
+def embedding_lookup(op: EmbeddingLookup, lookups: Tensor, values: Tensor, out: Tensor) -> Array:
+    require_indexes(lookups.data, len(values.data), "lookup")
+    return values.data.take(lookups.data, 0)
+
+
+@kernel(HashtableLookup)
+def hashtable_lookup(
+    op: HashtableLookup, lookups: Tensor, keys: Tensor, values: Tensor, out: list[Tensor]
+) -> list[Array]:
+    nearest = keys.data[: len(values.data) - 1].searchsorted(lookups.data)
+    hits = keys.data[nearest] == lookups.data
+    rows = values.data.take(nearest, 0)
+    rows[~hits] = 0
+    return [rows, hits]
+
+
+def _bytes_of_rows(array: Array) -> Array:
+    return np.ascontiguousarray(array).reshape(len(array), -1).view(np.uint8)
+
+
+@kernel(LshProjection)
+def lsh_projection(
+    op: LshProjection, seeds: Tensor, x: Tensor, weights: Tensor | None, out: Tensor
+) -> Array:
+    prefixes, rows = _bytes_of_rows(seeds.real.ravel()), _bytes_of_rows(x.data)
+    keys = np.hstack([prefixes.repeat(len(rows), 0), np.tile(rows, (len(prefixes), 1))])
+    hashes = fingerprint64(keys).view(np.int64).astype(np.float64).reshape(*seeds.type.dims, -1)
+    signs: Array = (hashes * (weights.real if weights else 1)).sum(-1) > 0
+    if op.projection_type is LshType.DENSE:
+        return signs
+    functions, bits = seeds.type.dims
+    numbers: Array = signs @ (1 << np.arange(bits)[::-1])
+    if op.projection_type is LshType.SPARSE:
+        numbers += np.arange(functions) << bits
+    return numbers

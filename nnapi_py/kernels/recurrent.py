@@ -1,0 +1,126 @@
+"""Running a recurrent cell over time, and the simple cells: RNN and SVDF."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from nnapi_py.core.types import Array
+from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.wrappers import as_float32
+from nnapi_py.ops.recurrent import (
+    Bidirectional,
+    BidirectionalSequenceRnn,
+    CellActivation,
+    Layer,
+    OverSequence,
+    Rnn,
+    RnnCell,
+    Svdf,
+    UnidirectionalSequenceRnn,
+)
+
+# Each is [batch, size]. The first is also the cell's output.
+States: TypeAlias = tuple[Array, ...]
+
+
+def sigmoid(x: Array) -> Array:
+    """1 / (1 + exp(-x))."""
+    return 1 / (1 + np.exp(-x))
+
+
+ACTIVATIONS: dict[CellActivation, Callable[[Array], Array]] = {
+    CellActivation.NONE: lambda x: x,
+    CellActivation.RELU: lambda x: np.maximum(x, 0),
+    CellActivation.RELU1: lambda x: x.clip(-1, 1),
+    CellActivation.RELU6: lambda x: x.clip(0, 6),
+    CellActivation.TANH: np.tanh,
+    CellActivation.SIGMOID: sigmoid,
+}
+
+
+class Cell(NamedTuple):
+    """A layer, ready to run.
+
+    `drive` is what the inputs add to each step. It needs no state, so it is worked out for all
+    steps at once. `step` takes one step's drive and the states, and gives the next states.
+    """
+
+    drive: Array
+    states: States
+    step: Callable[[Array, States], States]
+
+    def once(self) -> States:
+        """The states after the only step."""
+        return self.step(self.drive, self.states)
+
+    def scan(self, time_major: bool, *, backward: bool = False) -> list[Array]:
+        """The output of every step, and then the final states."""
+        drive = self.drive if time_major else self.drive.swapaxes(0, 1)
+        states = self.states
+        outputs = np.empty((len(drive), *states[0].shape), states[0].dtype)
+        for time in range(len(drive))[:: -1 if backward else 1]:
+            states = self.step(drive[time], states)
+            outputs[time] = states[0]
+        return [outputs if time_major else outputs.swapaxes(0, 1), *states]
+
+
+def over_sequence(
+    cell: Callable[[Any, Layer[Tensor]], Cell], op: OverSequence, tensors: Sequence[Tensor | None]
+) -> list[Array]:
+    """The outputs of `op`, which runs one `cell` forward or one in each direction."""
+    if not isinstance(op, Bidirectional):
+        return cell(op, op.by_role(tensors)).scan(op.time_major)
+    first, second = (cell(op, layer) for layer in op.layers(tensors))
+    forward, *forward_states = first.scan(op.time_major)
+    backward, *backward_states = second.scan(op.time_major, backward=True)
+    outputs = [np.concatenate([forward, backward], -1)] if op.merge_outputs else [forward, backward]
+    return [*outputs, *forward_states, *backward_states]
+
+
+def as_reals(layer: Layer[Tensor]) -> Layer[Array]:
+    """Each tensor's values in float32."""
+    return {role: as_float32(tensor).data for role, tensor in layer.items()}
+
+
+def _rnn_cell(op: RnnCell, tensors: Layer[Tensor]) -> Cell:
+    layer = as_reals(tensors)
+    activation = ACTIVATIONS[op.activation]
+    drive = layer["input"] @ layer["weights"].T + layer["bias"]
+    if "auxiliary input" in layer:
+        drive += layer["auxiliary input"] @ layer["auxiliary weights"].T
+
+    def step(drive: Array, states: States) -> States:
+        return (activation(drive + states[0] @ layer["recurrent weights"].T),)
+
+    return Cell(drive, (layer["hidden state"].reshape(-1, len(layer["bias"])),), step)
+
+
+@kernel(Rnn)
+def rnn(op: Rnn, *tensors: Tensor, out: list[Tensor]) -> list[Array]:
+    (state,) = _rnn_cell(op, op.by_role(tensors)).once()
+    return [state, state]
+
+
+@kernel(UnidirectionalSequenceRnn, BidirectionalSequenceRnn)
+def sequence_rnn(op: OverSequence, *tensors: Tensor | None, out: list[Tensor]) -> list[Array]:
+    return over_sequence(_rnn_cell, op, tensors)
+
+
+@kernel(Svdf)
+def svdf(
+    op: Svdf,
+    x: Tensor,
+    feature_weights: Tensor,
+    time_weights: Tensor,
+    bias: Tensor | None,
+    state: Tensor,
+    out: list[Tensor],
+) -> list[Array]:
+    batch, units = out[1].type.dims
+    history = state.data.astype(np.float32).reshape(batch, *time_weights.type.dims)
+    history[..., -1] = x.real @ feature_weights.real.T
+    filtered = (history * time_weights.real).sum(-1)
+    total = filtered.reshape(batch, units, op.rank).sum(-1) + (bias.real if bias else 0)
+    history[..., 0] = 0  # the oldest place comes round as the free one
+    return [np.roll(history, -1, -1), ACTIVATIONS[op.activation](total)]
