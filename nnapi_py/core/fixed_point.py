@@ -66,3 +66,20 @@ def multiply_by_quantized_multiplier(x: ArrayLike, multiplier: Multiplier) -> Ar
     product += 2**30 + (half << 31)
     product >>= 31 + right
     return product
+
+
+def inverse_square_root(x: ArrayLike) -> Multiplier:
+    """`x ** -0.5` of an int32, by five steps of Newton's method. 0 counts as 1."""
+    x = np.maximum(x, 1, dtype=np.int64)
+    # Powers of four bring it to between 2 ** 27 and 2 ** 29. The steps have 28 fraction bits.
+    quarterings = (np.frexp(x)[1].astype(np.int64) - 28) >> 1
+    scaled = (x << 2 * np.maximum(-quarterings, 0)) >> 2 * np.maximum(quarterings, 0)
+    half = rounding_shift(scaled >> 1, 1)
+    times = doubling_high_multiply
+    root: Array = np.asarray(1 << 28)
+    for _ in range(5):
+        cube = saturate(times(times(root, root), root) << 6)
+        root = saturate((times(3 << 27, root) - times(half, cube)) << 3)
+    mantissa, shift = times(root, round(0.5**0.5 * 2**31)), -11 - quarterings
+    mantissa = np.where(x == 1, INT32_MAX, mantissa << np.maximum(shift, 0))
+    return Multiplier(mantissa, np.minimum(shift, 0))

@@ -5,7 +5,6 @@ They go under `@kernel`, on kernels with one output.
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from functools import wraps
 from typing import Any
@@ -37,7 +36,7 @@ def channels_last(core: Kernel) -> Kernel:
         data = np.ascontiguousarray(x.data.transpose(AXES_INTO[Layout.NHWC]))
         image = Tensor(data, x.type.with_shape(data.shape))
         result = Tensor.empty(out.type.with_shape(as_nhwc(out.type.dims, op.layout)))
-        values = core(dataclasses.replace(op, layout=Layout.NHWC), image, *others, out=result)
+        values = core(op.in_layout(Layout.NHWC), image, *others, out=result)
         return values.reshape(result.data.shape).transpose(AXES_INTO[Layout.NCHW])
 
     return in_any_layout
@@ -66,5 +65,17 @@ def through_float(core: Kernel) -> Kernel:
             return core(op, *reals, out=out)
         result = Tensor.empty(OperandType(OperandCode.TENSOR_FLOAT32, out.type.shape))
         return out.from_real(core(op, *reals, out=result))
+
+    return in_any_type
+
+
+def as_stored(core: Kernel) -> Kernel:
+    """Show `core` the integers of an input that is quantised like the output, or else float32."""
+    in_float = through_float(core)
+
+    @wraps(core)
+    def in_any_type(op: Any, x: Tensor, out: Tensor) -> Any:
+        alike = x.type.is_quantized and x.type.quantization == out.type.quantization
+        return (core if alike else in_float)(op, x, out=out)
 
     return in_any_type

@@ -1,8 +1,10 @@
 """Convolutions."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Self
 
-from nnapi_py.core.codes import OperationCode, PaddingCode
+from nnapi_py.core.codes import Layout, OperationCode, PaddingCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, as_nhwc, from_nhwc
@@ -183,6 +185,10 @@ class TransposeConv2D(WindowOp, code=OperationCode.TRANSPOSE_CONV_2D, level=3):
     limits = (scales_along(0),)
     android_checks = (bias_scale_is_product,)
     accepts_empty = True
+
+    def in_layout(self, layout: Layout) -> Self:
+        shape = self.output_shape and from_nhwc(as_nhwc(self.output_shape, self.layout), layout)
+        return replace(self, layout=layout, output_shape=shape)
 
     def window(self, x: OperandType, weights: OperandType) -> Window:
         """The filter's path over the *output*, with a position for each pixel of the input.

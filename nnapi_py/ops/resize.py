@@ -42,6 +42,11 @@ class Neighbours(NamedTuple):
     upper: Array
     fraction: Array
 
+    @property
+    def shares(self) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+        """The lower indexes and the upper ones, each with their weights."""
+        return (self.lower, 1 - self.fraction), (self.upper, self.fraction)
+
 
 def _height_first(lengths: list[int]) -> Size:
     height, width = map(int, lengths)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from nnapi_py.core.codes import FuseCode, Layout, PaddingCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Dims, as_nhwc, from_nhwc
-from nnapi_py.core.types import OperandType
+from nnapi_py.core.types import Array, OperandType
 from nnapi_py.ops.base import Op
 from nnapi_py.ops.rules import require_rank
 from nnapi_py.ops.slots import group, scalar
@@ -75,13 +78,18 @@ class Axis(NamedTuple):
         last = (self.before + self.size - 1) // self.dilation
         return range(max(first, 0), min(last + 1, self.taps))
 
+    def extents(self) -> tuple[Array, Array]:
+        """For each position: the first element that the window spans, and the one past its last."""
+        starts = np.arange(self.steps) * self.stride - self.before
+        return np.maximum(starts, 0), np.minimum(starts + self.span, self.size)
+
     def meetings(self, tap: int) -> tuple[slice, slice]:
         """The positions at which `tap` is inside the image, and the elements that it meets."""
         offset = tap * self.dilation - self.before
         first = max(0, -(offset // self.stride))
         stop = max(first, min(self.steps, (self.size - 1 - offset) // self.stride + 1))
         start = first * self.stride + offset
-        return slice(first, stop), slice(start, stop * self.stride + offset, self.stride)
+        return slice(first, stop), slice(start, start + (stop - first) * self.stride, self.stride)
 
 
 class Window(NamedTuple):
@@ -104,6 +112,10 @@ class ImageOp(Op):
     """An operation whose first input and first output are images in `layout`."""
 
     layout: Layout = Layout.NHWC
+
+    def in_layout(self, layout: Layout) -> Self:
+        """The operation that does the same to images in another layout."""
+        return replace(self, layout=layout)
 
     def image(self, x: OperandType) -> Dims:
         """The batch, height, width and depth of the input."""

@@ -1,0 +1,143 @@
+"""The number types of weighted sums: what goes into one, and how it becomes an output.
+
+Convolutions and matrix products of every type are computed in floating point, where BLAS is.
+Float16 and 8-bit weights beside float inputs become float32. Quantised operands become whole
+numbers in a float type that is wide enough to sum them exactly.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from nnapi_py.core.codes import FuseCode, OperandCode
+from nnapi_py.core.fixed_point import quantize_multiplier
+from nnapi_py.core.quantization import activation_range, scales
+from nnapi_py.core.types import Array, OperandType
+from nnapi_py.kernels.base import Tensor
+
+_EXACT_IN_FLOAT32 = 2**24
+
+
+def centered(data: Array, zero_point: int, dtype: DTypeLike) -> Array:
+    """`data - zero_point` in `dtype`. Where that changes nothing, it is `data` itself."""
+    if zero_point:
+        difference: Array = np.subtract(data, zero_point, dtype=dtype)
+        return difference
+    return data.astype(dtype, copy=False)
+
+
+def prepared_weights(
+    weights: Tensor, x: Tensor, arrange: Callable[..., Array], *arguments: Hashable
+) -> Array:
+    """The factors for `x`, in the dtype for the sums.
+
+    `arrange(values, *arguments)` lays them out, so that a sum runs along all axes but the last.
+    """
+    return weights.derived(_prepare, x.type.with_shape(()), arrange, *arguments)
+
+
+def _prepare(
+    weights: Tensor, x: OperandType, arrange: Callable[..., Array], *arguments: Hashable
+) -> Array:
+    if not x.is_quantized:
+        return arrange(weights.real, *arguments)
+    whole = arrange(centered(weights.data, weights.type.zero_point, np.float32), *arguments)
+    return whole if _greatest_sum(whole, x) <= _EXACT_IN_FLOAT32 else whole.astype(np.float64)
+
+
+def _greatest_sum(weights: Array, x: OperandType) -> float:
+    """A bound on every partial sum, whatever the input and the order."""
+    stored = np.iinfo(x.dtype)
+    above, below = stored.max - x.zero_point, x.zero_point - stored.min
+    terms = tuple(range(weights.ndim - 1))
+    positive = weights.clip(min=0).sum(terms, np.float64)
+    negative = positive - weights.sum(terms, np.float64)
+    extremes = [above * positive + below * negative, below * positive + above * negative]
+    return float(np.max(extremes, initial=0))
+
+
+def zero_bias(channels: int) -> Tensor:
+    """The bias of an operation that has none."""
+    return Tensor(np.zeros(channels, np.int32), OperandType(OperandCode.TENSOR_INT32, (channels,)))
+
+
+def room_for_sums(out: Array, weights: Array) -> Array:
+    """Where to sum the products for `out`: in place if its dtype allows."""
+    return out if out.dtype == weights.dtype else np.empty(out.shape, weights.dtype)
+
+
+def epilogue(
+    activation: FuseCode, x: Tensor, weights: Tensor, bias: Tensor, out: Tensor, pixels: int = 1
+) -> Callable[[Array, Array], None]:
+    """A function `(sums, target)` that adds the bias, activates, and stores in a part of `out`.
+
+    The sums, which it may overwrite, must be whole rows of `pixels` pixels. Numpy is twice as
+    fast along those as along the few channels of one pixel.
+    """
+    if not x.type.is_quantized:
+        return bias.derived(_Activation, activation, out.type.with_shape(()), pixels)
+    types = x.type.scale, weights.type, out.type.with_shape(())
+    return bias.derived(_Requantization, activation, *types, pixels)
+
+
+class _Activation:
+    def __init__(self, bias: Tensor, activation: FuseCode, out: OperandType, pixels: int) -> None:
+        self.bias = np.tile(bias.real, pixels)
+        self.bounds = None if activation is FuseCode.NONE else activation_range(activation, out)
+
+    def __call__(self, sums: Array, target: Array) -> None:
+        rows = sums.reshape(-1, self.bias.size)
+        rows += self.bias
+        if self.bounds:
+            rows.clip(*self.bounds, out=rows)
+        if target is not sums:
+            target[...] = sums
+
+
+class _Requantization:
+    """`multiply_by_quantized_multiplier` in float64, where numpy takes a third of the time.
+
+    Rounding to the nearest in the high multiply and again in the shift is rounding once, after a
+    nudge away from zero by half of the shift's last bit. Sums below 2 ** 22 times a 31-bit
+    mantissa are exact. Greater ones could round otherwise only within 2 ** -44 of a tie.
+    """
+
+    def __init__(
+        self,
+        bias: Tensor,
+        activation: FuseCode,
+        input_scale: float,
+        weights: OperandType,
+        out: OperandType,
+        pixels: int,
+    ) -> None:
+        # Android rounds this product to float32. TensorFlow Lite does so only for uint8.
+        precision = np.float32 if weights.channels is None else np.float64
+        product = np.multiply(scales(weights).ravel(), input_scale, dtype=precision)
+        real = np.broadcast_to(product.astype(np.float64) / out.scale, bias.data.shape)
+        mantissa, shift = quantize_multiplier(real)
+        multiplier = np.ldexp(mantissa, shift - 31)
+        nudge = np.ldexp(shift < 0, shift - 1, dtype=np.float64)
+
+        # Counted from the least stored value nothing is negative, so the cast rounds down.
+        self.least = np.iinfo(out.dtype).min
+        self.bounds = [float(bound - self.least) for bound in activation_range(activation, out)]
+        self.zero = out.zero_point - self.least
+        self.unsigned = np.dtype(f"u{out.dtype.itemsize}")
+        self.multiplier = np.tile(multiplier, pixels)
+        self.offset = np.tile(bias.data * multiplier + (self.zero + 0.5 + nudge), pixels)
+        self.turn = np.tile(2 * nudge, pixels) if self.bounds[0] < self.zero else None
+
+    def __call__(self, sums: Array, target: Array) -> None:
+        steps = sums.reshape(-1, self.offset.size).astype(np.float64, copy=False)
+        steps *= self.multiplier
+        steps += self.offset
+        if self.turn is not None:
+            steps -= (steps < self.zero + 0.5) * self.turn
+        steps.clip(*self.bounds, out=steps)
+        target.view(self.unsigned)[...] = steps.reshape(target.shape)
+        if self.least:
+            target ^= self.least

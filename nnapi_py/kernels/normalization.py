@@ -1,0 +1,54 @@
+"""Normalisations."""
+
+import numpy as np
+
+from nnapi_py.core.fixed_point import inverse_square_root, multiply_by_quantized_multiplier
+from nnapi_py.core.types import Array
+from nnapi_py.kernels.accumulation import centered
+from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.window import reduce_along
+from nnapi_py.kernels.wrappers import channels_last, through_float
+from nnapi_py.ops.normalization import (
+    UNIT_STEPS,
+    InstanceNormalization,
+    L2Normalization,
+    LocalResponseNormalization,
+)
+from nnapi_py.ops.window import Axis
+
+_LEAST_LENGTH = 1e-6
+
+
+@kernel(L2Normalization)
+def l2_normalization(op: L2Normalization, x: Tensor, out: Tensor) -> Array:
+    values = centered(x.data, x.type.zero_point, np.int64 if x.type.is_quantized else np.float32)
+    squares = np.square(values).sum(op.axis, keepdims=True)
+    if x.type.is_quantized:
+        steps = multiply_by_quantized_multiplier(values * UNIT_STEPS, inverse_square_root(squares))
+        return steps.clip(-UNIT_STEPS, UNIT_STEPS - 1) + out.type.zero_point
+    unit: Array = values / np.maximum(np.sqrt(squares), _LEAST_LENGTH)
+    return unit
+
+
+@kernel(LocalResponseNormalization)
+@through_float
+def local_response_normalization(op: LocalResponseNormalization, x: Tensor, out: Tensor) -> Array:
+    dimension = op.axis % x.data.ndim
+    size = x.data.shape[dimension]
+    path = Axis(size, 2 * op.radius + 1, stride=1, dilation=1, before=op.radius, after=op.radius)
+    squares = reduce_along(np.add, np.square(x.data), dimension, path, start=0)
+    scaled: Array = x.data * (op.bias + op.alpha * squares) ** -op.beta
+    return scaled
+
+
+@kernel(InstanceNormalization)
+@through_float
+@channels_last
+def instance_normalization(op: InstanceNormalization, x: Tensor, out: Tensor) -> Array:
+    def mean(image: Array) -> Array:
+        total: Array = image.sum((1, 2), np.float64, keepdims=True)
+        return (total / (image.shape[1] * image.shape[2])).astype(np.float32)
+
+    deviation = x.data - mean(x.data)
+    scaled: Array = deviation * op.gamma / np.sqrt(mean(np.square(deviation)) + op.epsilon)
+    return scaled + op.beta
