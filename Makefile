@@ -31,7 +31,7 @@ demo-photo demo-photo-compare: build/photo/classify
 demo-android: $(INSTALLED)
 	cmake -S examples/android -B build/android -Dnnapi_DIR="$$($(BIN)/nnapi config --cmake-dir)"
 	cmake --build build/android
-	cd build/android && ./recurrence
+	cd build/android && ./forecast
 
 # The slow tests, then Android's recorded behaviour, which is kept outside this repository.
 conformance: $(INSTALLED)
