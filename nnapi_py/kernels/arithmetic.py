@@ -1,18 +1,115 @@
 """Arithmetic on two tensors, element by element, with broadcasting."""
 
+from typing import Any
+
 import numpy as np
 
-from nnapi_py.core.quantization import ACTIVATION_RANGES
+from nnapi_py.core.errors import require
+from nnapi_py.core.quantization import round_half_away
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import Tensor, kernel
-from nnapi_py.ops.arithmetic import Add, Mul
+from nnapi_py.kernels.elementwise import applying, centered, elementwise, rescaled, stored
+from nnapi_py.kernels.wrappers import activate
+from nnapi_py.ops.arithmetic import (
+    Add,
+    Atan2,
+    Div,
+    Extremum,
+    FloorDiv,
+    FloorMod,
+    Maximum,
+    Mul,
+    Pow,
+    SquaredDifference,
+    Sub,
+)
+
+# Android brings both terms of a sum to a common scale with this many bits below a step.
+_HEADROOM = 2**20
+
+
+def _fixed_point_sum(op: Add | Sub, a: Tensor, b: Tensor, out: Tensor) -> Array:
+    common = 2 * max(a.type.scale, b.type.scale)
+    sign = -1 if isinstance(op, Sub) else 1
+    first = rescaled(centered(a) * _HEADROOM, a.type.scale / common)
+    second = rescaled(centered(b) * _HEADROOM * sign, b.type.scale / common)
+    total = rescaled(first + second, common / (_HEADROOM * out.type.scale))
+    return stored(total, out, op.activation)
 
 
 @kernel(Add)
+@elementwise(_fixed_point_sum)
 def add(op: Add, a: Tensor, b: Tensor, out: Tensor) -> Array:
-    return out.from_real(np.clip(a.real + b.real, *ACTIVATION_RANGES[op.activation]))
+    return activate(np.add(a.data, b.data, out=out.data), op.activation, out.type)
+
+
+@kernel(Sub)
+@elementwise(_fixed_point_sum)
+def sub(op: Sub, a: Tensor, b: Tensor, out: Tensor) -> Array:
+    return activate(np.subtract(a.data, b.data, out=out.data), op.activation, out.type)
+
+
+def product_in_steps(a: Tensor, b: Tensor, out: Tensor) -> Array:
+    """a * b in steps of `out`. Android multiplies the two scales in float32."""
+    scale = float(np.float32(a.type.scale * b.type.scale))
+    return rescaled(centered(a) * centered(b), scale / out.type.scale)
 
 
 @kernel(Mul)
+@elementwise(lambda op, a, b, out: stored(product_in_steps(a, b, out), out, op.activation))
 def mul(op: Mul, a: Tensor, b: Tensor, out: Tensor) -> Array:
-    return out.from_real(np.clip(a.real * b.real, *ACTIVATION_RANGES[op.activation]))
+    return activate(np.multiply(a.data, b.data, out=out.data), op.activation, out.type)
+
+
+def _quotient(a: Tensor, b: Tensor, out: Tensor) -> Any:
+    divide = np.floor_divide if out.data.dtype.kind == "i" else np.divide
+    return divide(a.data, b.data, out=out.data)
+
+
+@kernel(Div)
+@elementwise()
+def div(op: Div, a: Tensor, b: Tensor, out: Tensor) -> Array:
+    return activate(_quotient(a, b, out), op.activation, out.type)
+
+
+@kernel(FloorDiv)
+@elementwise()
+def floor_div(op: FloorDiv, a: Tensor, b: Tensor, out: Tensor) -> Any:
+    # numpy's own floor division looks past the rounding of the quotient: its 1 // 0.1 is 9.
+    return _quotient(a, b, out) // 1
+
+
+def as_output(x: Tensor, out: Tensor) -> Any:
+    """`x` as `out` stores it, for operations that choose between inputs.
+
+    Here Android adds the zero point before it rounds.
+    """
+    if x.type.quantization == out.type.quantization:
+        return x.data
+    steps = x.real.astype(np.float64) / out.type.scale
+    return stored(round_half_away(steps + out.type.zero_point) - out.type.zero_point, out)
+
+
+def _choose(op: Extremum, a: Tensor, b: Tensor, out: Tensor) -> Any:
+    choose = np.maximum if isinstance(op, Maximum) else np.minimum
+    return choose(as_output(a, out), as_output(b, out))
+
+
+kernel(Extremum)(elementwise(_choose)(_choose))
+kernel(FloorMod)(elementwise()(applying(np.mod)))
+kernel(Atan2)(elementwise()(applying(np.arctan2)))
+
+
+@kernel(Pow)
+@elementwise()
+def power(op: Pow, a: Tensor, b: Tensor, out: Tensor) -> Any:
+    if b.data.dtype.kind == "i":
+        least = b.data.min(initial=0)
+        require(least >= 0, f"an exponent is {least}; expected 0 or more with integers")
+    return np.power(a.data, b.data, out=out.data)
+
+
+@kernel(SquaredDifference)
+@elementwise()
+def squared_difference(op: SquaredDifference, a: Tensor, b: Tensor, out: Tensor) -> Any:
+    return np.square(a.data - b.data, out=out.data)

@@ -22,7 +22,7 @@ def activate(values: Array, activation: FuseCode, stored_as: OperandType) -> Arr
     """Clamp `values` in place to what a fused activation, and a quantised type, let through."""
     low, high = activation_range(activation, stored_as)
     if low > -math.inf:
-        values.clip(low, high, out=values)
+        values.clip(low, high, out=values, casting="unsafe")  # integers have real bounds too
     return values
 
 

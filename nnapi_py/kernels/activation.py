@@ -1,0 +1,132 @@
+"""The non-linear functions that stand between a network's layers."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from nnapi_py.core import fixed_functions
+from nnapi_py.core.fixed_point import quantize_multiplier, rounding_shift
+from nnapi_py.core.quantization import ACTIVATION_RANGES, round_half_away
+from nnapi_py.core.types import Array
+from nnapi_py.kernels.arithmetic import product_in_steps
+from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.elementwise import centered, elementwise, requantized, rescaled, stored
+from nnapi_py.ops.activation import Clamp, Elu, Gelu, HardSwish, LeakyRelu, Logistic, Prelu, Tanh
+
+# Past 2 ** 4 the logistic function and tanh are flat.
+_SIGMOID_INTEGER_BITS = 4
+_INT16_MAX = 2**15 - 1
+# Formula 7.1.26 of Abramowitz and Stegun, which gives erfc to 1.5e-7.
+_ERFC_SLOPE = 0.3275911
+_ERFC_POLYNOMIAL = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
+
+
+@kernel(Clamp)
+@elementwise(lambda op, x, out: requantized(x, out, op.fuse_code))
+def clamp(op: Clamp, x: Tensor, out: Tensor) -> Any:
+    return x.data.clip(*ACTIVATION_RANGES[op.fuse_code], out=out.data)
+
+
+def _fixed_point_sigmoid(op: Logistic | Tanh, x: Tensor, out: Tensor) -> Array:
+    function = fixed_functions.tanh if isinstance(op, Tanh) else fixed_functions.logistic
+    argument = rescaled(centered(x), x.type.scale * 2 ** (31 - _SIGMOID_INTEGER_BITS))
+    return out.from_real(function(argument, _SIGMOID_INTEGER_BITS) / 2**31)
+
+
+@kernel(Logistic)
+@elementwise(_fixed_point_sigmoid)
+def logistic(op: Logistic, x: Tensor, out: Tensor) -> Any:
+    return np.divide(1, 1 + np.exp(-x.data), out=out.data)
+
+
+@kernel(Tanh)
+@elementwise(_fixed_point_sigmoid)
+def tanh(op: Tanh, x: Tensor, out: Tensor) -> Any:
+    return np.tanh(x.data, out=out.data)
+
+
+def _mantissa_16(real: float) -> tuple[int, int]:
+    """The int16 mantissa of a float32 number, and its shift."""
+    mantissa, shift = map(int, quantize_multiplier(np.float32(real)))
+    return min((mantissa + 2**15) >> 16, _INT16_MAX), shift
+
+
+def _times_16(a: Array, b: int) -> Array:
+    return (a * b + 2**14) >> 15
+
+
+def _shifted_16(x: Array, left: int) -> Array:
+    if left < 0:
+        return rounding_shift(x, -left)
+    return np.asarray(np.clip(x << min(left, 16), -_INT16_MAX - 1, _INT16_MAX))
+
+
+def _fixed_point_hard_swish(op: HardSwish, x: Tensor, out: Tensor) -> Array:
+    """Android works in int16 here, on steps that are 128 times finer than the input's."""
+    fine, fine_scale = centered(x) * 128, x.type.scale / 128
+    mantissa, shift = _mantissa_16(fine_scale / (3 / 2**15))
+    # The last bit of a left shift comes after the product, so that only the result saturates.
+    early = max(shift - 1, 0)
+    third = _shifted_16(_times_16(_shifted_16(fine, early), mantissa), shift - early)
+    gate = (third + 2**15) >> 1
+
+    mantissa, shift = _mantissa_16(fine_scale / out.type.scale)
+    gated = np.trunc(_times_16(fine, mantissa) * gate / 2**15)
+    return stored(round_half_away(np.ldexp(gated, shift)), out)
+
+
+@kernel(HardSwish)
+@elementwise(_fixed_point_hard_swish)
+def hard_swish(op: HardSwish, x: Tensor, out: Tensor) -> Any:
+    gated = (x.data + 3).clip(0, 6)
+    gated *= x.data
+    return np.divide(gated, 6, out=out.data)
+
+
+@kernel(Elu)
+@elementwise()
+def elu(op: Elu, x: Tensor, out: Tensor) -> Any:
+    return np.maximum(x.data, 0) + np.minimum(op.alpha * np.expm1(x.data), 0)
+
+
+def _leaking(x: Array, alpha: Array | float, out: Tensor) -> Any:
+    return np.add(np.maximum(x, 0), np.minimum(x, 0) * alpha, out=out.data)
+
+
+@kernel(LeakyRelu)
+@elementwise()
+def leaky_relu(op: LeakyRelu, x: Tensor, out: Tensor) -> Any:
+    return _leaking(x.data, op.alpha, out)
+
+
+def _fixed_point_prelu(op: Prelu, x: Tensor, alpha: Tensor, out: Tensor) -> Array:
+    kept = rescaled(centered(x), float(np.float32(x.type.scale / out.type.scale)))
+    return stored(np.where(centered(x) >= 0, kept, product_in_steps(x, alpha, out)), out)
+
+
+@kernel(Prelu)
+@elementwise(_fixed_point_prelu)
+def prelu(op: Prelu, x: Tensor, alpha: Tensor, out: Tensor) -> Any:
+    return _leaking(x.data, alpha.data, out)
+
+
+def _erfc(x: Array) -> Any:
+    """1 - erf(x), for x that is not negative. numpy has neither."""
+    t = 1 / (1 + _ERFC_SLOPE * x)
+    result = np.exp(-x * x)
+    series = np.zeros_like(t)
+    for coefficient in _ERFC_POLYNOMIAL:
+        series += coefficient
+        series *= t
+    return result * series
+
+
+@kernel(Gelu)
+@elementwise()
+def gelu(op: Gelu, x: Tensor, out: Tensor) -> Any:
+    if op.approximate:
+        inner = math.sqrt(2 / math.pi) * x.data * (1 + 0.044715 * x.data * x.data)
+        return x.data / 2 * (1 + np.tanh(inner))
+    distance = np.abs(x.data)
+    return np.maximum(x.data, 0) - distance / 2 * _erfc(distance * math.sqrt(1 / 2))

@@ -1,0 +1,39 @@
+"""Operations that give or take truth values: comparisons, logic and SELECT."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from nnapi_py.core.types import Array
+from nnapi_py.kernels.arithmetic import as_output
+from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.elementwise import applying
+from nnapi_py.ops import comparison
+from nnapi_py.ops.base import Op
+
+_COMPARISONS: dict[type[Op], np.ufunc] = {
+    comparison.Equal: np.equal,
+    comparison.NotEqual: np.not_equal,
+    comparison.Greater: np.greater,
+    comparison.GreaterEqual: np.greater_equal,
+    comparison.Less: np.less,
+    comparison.LessEqual: np.less_equal,
+}
+
+
+def _compare(ufunc: np.ufunc, op: Op, *inputs: Tensor, out: Tensor) -> Any:
+    return ufunc(*(x.real if x.type.is_quantized else x.data for x in inputs), out=out.data)
+
+
+for _kind, _ufunc in _COMPARISONS.items():
+    kernel(_kind)(partial(_compare, _ufunc))
+
+kernel(comparison.LogicalAnd)(applying(np.logical_and))
+kernel(comparison.LogicalOr)(applying(np.logical_or))
+kernel(comparison.LogicalNot)(applying(np.logical_not))
+
+
+@kernel(comparison.Select)
+def select(op: comparison.Select, condition: Tensor, a: Tensor, b: Tensor, out: Tensor) -> Array:
+    return np.where(condition.data, as_output(a, out), as_output(b, out))

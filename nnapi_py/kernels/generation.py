@@ -1,0 +1,27 @@
+"""Makes tensors from parameters or from another tensor's shape."""
+
+import numpy as np
+
+from nnapi_py.core.types import Array
+from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.ops.generation import Fill, Range, Rank, Shape
+
+
+@kernel(Fill)
+def fill(op: Fill, out: Tensor) -> Array:
+    return np.broadcast_to(op.value, op.shape)
+
+
+@kernel(Range)
+def count(op: Range, out: Tensor) -> Array:
+    return op.start + op.delta * np.arange(out.data.size)
+
+
+@kernel(Rank)
+def rank(op: Rank, x: Tensor, out: Tensor) -> Array:
+    return np.array(x.data.ndim)
+
+
+@kernel(Shape)
+def shape(op: Shape, x: Tensor, out: Tensor) -> Array:
+    return np.array(x.data.shape)

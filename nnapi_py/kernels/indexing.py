@@ -1,0 +1,56 @@
+"""Operations that take or give tensors of indexes."""
+
+import math
+
+import numpy as np
+
+from nnapi_py.core.shapes import Dims
+from nnapi_py.core.types import Array
+from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.lookup import require_indexes
+from nnapi_py.ops.indexing import Gather, GatherNd, OneHot, ScatterNd, Where
+
+
+@kernel(Gather)
+def gather(op: Gather, x: Tensor, indices: Tensor, out: Tensor) -> Array:
+    dims, axis, shared = x.data.shape, op.axis % x.data.ndim, op.shared(indices.type)
+    require_indexes(indices.data.ravel(), dims[axis], "index")
+    if not shared:
+        return np.asarray(x.data.take(indices.data, axis))
+    batch, outer, inner = map(math.prod, (dims[:shared], dims[shared:axis], dims[axis + 1 :]))
+    picks = indices.data.reshape(batch, 1, math.prod(indices.data.shape[shared:]), 1)
+    return np.take_along_axis(x.data.reshape(batch, outer, dims[axis], inner), picks, 2)
+
+
+def _coordinates(indices: Tensor, dims: Dims) -> tuple[Array, ...]:
+    """The checked columns of the indices, as numpy takes them."""
+    columns = tuple(np.moveaxis(indices.data, -1, 0))
+    for axis, column in enumerate(columns):
+        require_indexes(column.ravel(), dims[axis], f"coordinate {axis} of row")
+    return columns
+
+
+@kernel(GatherNd)
+def gather_nd(op: GatherNd, x: Tensor, indices: Tensor, out: Tensor) -> Array:
+    return x.data[_coordinates(indices, x.data.shape)]
+
+
+@kernel(ScatterNd)
+def scatter_nd(op: ScatterNd, indices: Tensor, updates: Tensor, out: Tensor) -> Array:
+    values = updates.real if updates.type.is_quantized else updates.data
+    totals = np.zeros(op.shape, values.dtype)
+    np.add.at(totals, _coordinates(indices, op.shape), values)
+    return out.from_real(totals)
+
+
+@kernel(OneHot)
+def one_hot(op: OneHot, indices: Tensor, out: Tensor) -> Array:
+    in_range = (indices.data >= 0) & (indices.data < op.depth)
+    out.data[...] = np.asarray(op.off)
+    np.moveaxis(out.data, op.axis, -1)[in_range, indices.data[in_range]] = np.asarray(op.on)
+    return out.data
+
+
+@kernel(Where)
+def where(op: Where, x: Tensor, out: Tensor) -> Array:
+    return np.argwhere(x.data != x.type.zero_point)

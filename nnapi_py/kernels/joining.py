@@ -1,0 +1,36 @@
+"""Joins tensors along an axis, and takes them apart again."""
+
+from itertools import accumulate
+
+import numpy as np
+
+from nnapi_py.core.quantization import round_half_away
+from nnapi_py.core.types import Array
+from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.elementwise import stored
+from nnapi_py.ops.joining import Concatenation, Pack, Splitting
+
+
+def _as_part(x: Tensor, out: Tensor) -> Array:
+    """`x` as `out` stores it, with the float32 roundings of Android's concatenation."""
+    if not out.type.is_quantized or x.type.quantization == out.type.quantization:
+        return x.data
+    ratio = x.type.scale * (1 / np.float32(out.type.scale))
+    steps = round_half_away(x.data * ratio - x.type.zero_point * ratio)
+    return stored(steps, out).astype(out.type.dtype)
+
+
+@kernel(Concatenation)
+def concatenation(op: Concatenation, *inputs: Tensor, out: Tensor) -> Array:
+    return np.concatenate([_as_part(x, out) for x in inputs], op.axis, out=out.data)
+
+
+@kernel(Pack)
+def pack(op: Pack, *inputs: Tensor, out: Tensor) -> Array:
+    return np.stack([_as_part(x, out) for x in inputs], op.axis, out=out.data)
+
+
+@kernel(Splitting)
+def split(op: Splitting, x: Tensor, out: list[Tensor]) -> list[Array]:
+    ends = list(accumulate(op.lengths(x.data.shape[op.axis])))
+    return np.split(x.data, ends[:-1], op.axis)

@@ -1,0 +1,62 @@
+"""Turns scores into probabilities, or their logarithms."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from nnapi_py.core.fixed_functions import exp_of_negative, one_over_one_plus
+from nnapi_py.core.fixed_point import INT32_MAX, doubling_high_multiply, rounding_shift
+from nnapi_py.core.types import Array
+from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.elementwise import is_8_bit, rescaled
+from nnapi_py.kernels.wrappers import through_float
+from nnapi_py.ops.softmax import Distribution, LogSoftmax, Softmax
+
+# The integer bits that Android gives an exponent, and a sum of exponentials.
+_EXPONENT_BITS = 5
+_SUM_BITS = 12
+
+
+def _exponents(op: Distribution, x: Tensor) -> Any:
+    """beta * x, with x moved down so that no exponential overflows."""
+    exponents = x.data - x.data.max(op.axis, keepdims=True, initial=-np.inf)
+    exponents *= op.beta
+    return exponents
+
+
+@through_float
+def _float_softmax(op: Softmax, x: Tensor, out: Tensor) -> Any:
+    weights = np.exp(_exponents(op, x))
+    return np.divide(weights, weights.sum(op.axis, keepdims=True), out=out.data)
+
+
+@lru_cache(64)
+def _fixed_point_weights(step: float) -> Array:
+    """exp(-n * step), for each distance n between two bytes."""
+    factor = min(step * 2 ** (31 - _EXPONENT_BITS), INT32_MAX)
+    return exp_of_negative(rescaled(-np.arange(256), factor), _EXPONENT_BITS)
+
+
+def _fixed_point_softmax(op: Softmax, x: Tensor, out: Tensor) -> Array:
+    greatest = x.data.max(op.axis, keepdims=True, initial=np.iinfo(x.data.dtype).min)
+    distances = np.subtract(greatest, x.data, dtype=np.intp)
+    weights = _fixed_point_weights(op.beta * x.type.scale)
+    total = rounding_shift(weights, _SUM_BITS)[distances].sum(op.axis, keepdims=True)
+    # The total is (1 + fraction) * 2 ** (bits - 1) in its own units.
+    half, bits = np.frexp(total)
+    fraction = (half * 2**32).astype(np.int64) - 2**31
+    shares = doubling_high_multiply(weights[distances], one_over_one_plus(fraction))
+    return out.from_real(np.ldexp(shares, 1 - _SUM_BITS - bits))
+
+
+@kernel(Softmax)
+def softmax(op: Softmax, x: Tensor, out: Tensor) -> Any:
+    return (_fixed_point_softmax if is_8_bit(x.type) else _float_softmax)(op, x, out=out)
+
+
+@kernel(LogSoftmax)
+@through_float
+def log_softmax(op: LogSoftmax, x: Tensor, out: Tensor) -> Any:
+    exponents = _exponents(op, x)
+    return exponents - np.log(np.exp(exponents).sum(op.axis, keepdims=True))
