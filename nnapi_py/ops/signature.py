@@ -92,14 +92,15 @@ def _search(kind: type[Op], inputs: Codes, outputs: Codes) -> tuple[Signature, N
     for signature in standard:
         if signature.agreement(codes) == len(codes):
             return signature, max(_needs(kind, signature, codes), key=lambda need: need.level)
+    beyond = next((each for each in candidates if each.agreement(codes) == len(codes)), None)
+    if beyond and kind.code is None:
+        return beyond, Need(BEYOND_NNAPI, "NNAPI has no such operation")
     if standard or (candidates and kind.code is None):
         complaint = _wrong_type(standard or candidates, codes)
     else:
         complaint = _wrong_count(kind, len(inputs), len(outputs))
-    for signature in candidates:
-        if signature.agreement(codes) == len(codes):
-            reason = complaint if kind.code is not None else "NNAPI has no such operation"
-            return signature, Need(BEYOND_NNAPI, reason)
+    if beyond:
+        return beyond, Need(BEYOND_NNAPI, complaint)
     raise BadDataError(complaint)
 
 
