@@ -24,6 +24,20 @@ _MAX_IDLE_WORKERS = 8
 _FAULTS = {signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
 
 
+def start_thread(job: _Job) -> None:
+    """Run `job` on a new thread, outside the gate, which does not hold up the process's exit."""
+
+    def run() -> None:
+        # The host's signals belong to the host's threads.
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals() - _FAULTS)
+        job()
+
+    try:
+        Thread(target=run, name="nnapi-worker", daemon=True).start()
+    except RuntimeError as error:
+        raise MemoryError("the system has no thread to spare") from error
+
+
 class Gate:
     """Knows who is computing. Entering is re-entrant, and takes no lock while the gate is open."""
 
@@ -88,14 +102,12 @@ class Gate:
         except IndexError:
             inbox = SimpleQueue[_Job]()
         try:
-            Thread(target=self._serve, args=(inbox,), name="nnapi-worker", daemon=True).start()
-        except RuntimeError:  # The system has no thread to spare.
+            start_thread(lambda: self._serve(inbox))
+        except MemoryError:
             return None
         return inbox
 
     def _serve(self, inbox: SimpleQueue[_Job]) -> None:
-        # The host's signals belong to the host's threads.
-        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals() - _FAULTS)
         while True:
             self._run_next_job(inbox)
             if len(self._idle_workers) >= _MAX_IDLE_WORKERS:

@@ -1,0 +1,34 @@
+"""ANeuralNetworksEvent."""
+
+from contextlib import suppress
+
+from nnapi_py.abi import handles
+from nnapi_py.abi.calls import Pointer, PointerOrNull, free_function, function, unexpected_null
+from nnapi_py.core.errors import Error
+from nnapi_py.runtime.events import Event, FenceEvent
+
+
+@function("Event_createFromSyncFenceFd")
+def create_from_fence(fd: int) -> Event:
+    return FenceEvent(fd)
+
+
+def _wait_quietly(event: Event) -> None:
+    with suppress(Error):
+        event.wait()
+
+
+free_function("Event_free", Event, before=_wait_quietly)
+
+
+@function("Event_wait")
+def wait(event: Event) -> None:
+    event.wait()
+
+
+@function("Event_getSyncFenceFd")
+def get_fence(event: PointerOrNull, fd: Pointer) -> None:
+    fd[0] = -1  # even if the event is NULL
+    if not event:
+        raise unexpected_null("event")
+    fd[0] = handles.find(event, Event).fence()

@@ -1,0 +1,157 @@
+"""ANeuralNetworksExecution and ANeuralNetworksBurst."""
+
+from nnapi_py.abi import handles
+from nnapi_py.abi.calls import (
+    Pointer,
+    PointerOrNull,
+    as_bytes,
+    as_items,
+    as_text,
+    free_function,
+    function,
+    unexpected_null,
+)
+from nnapi_py.abi.models import read_type
+from nnapi_py.core.codes import DurationCode, ResultCode
+from nnapi_py.core.errors import BadDataError
+from nnapi_py.core.types import OperandType
+from nnapi_py.runtime.checks import member
+from nnapi_py.runtime.compilation import Compilation
+from nnapi_py.runtime.events import Event
+from nnapi_py.runtime.execution import Burst, Execution
+from nnapi_py.runtime.memory import Memory, Side
+from nnapi_py.runtime.operand_types import as_dimensions
+from nnapi_py.runtime.request import OutputShape
+
+_UNMEASURED = 2**64 - 1
+
+
+@function("Execution_create")
+def create(compilation: Compilation) -> Execution:
+    return Execution(compilation)
+
+
+free_function("Execution_free", Execution, before=Execution.require_idle)
+
+
+def _define_binders(side: Side) -> None:
+    def given(type: PointerOrNull, index: int) -> OperandType | None:
+        return read_type(type, f"{side} {index}") if type else None
+
+    @function(f"Execution_set{side.title()}")
+    def bind_buffer(
+        execution: Execution, index: int, type: PointerOrNull, buffer: PointerOrNull, length: int
+    ) -> None:
+        content = as_bytes(buffer, length)
+        execution.bindings.bind_buffer(side, index, given(type, index), content)
+
+    @function(f"Execution_set{side.title()}FromMemory")
+    def bind_memory(
+        execution: Execution,
+        index: int,
+        type: PointerOrNull,
+        memory: Memory,
+        offset: int,
+        length: int,
+    ) -> None:
+        execution.bindings.bind_memory(side, index, given(type, index), memory, offset, length)
+
+
+_define_binders(Side.INPUT)
+_define_binders(Side.OUTPUT)
+
+
+@function("Execution_enableInputAndOutputPadding")
+def enable_padding(execution: Execution, enable: bool) -> None:
+    execution.bindings.enable_padding(enable)
+
+
+@function("Execution_setReusable")
+def set_reusable(execution: Execution, reusable: bool) -> None:
+    execution.set_reusable(reusable)
+
+
+@function("Execution_setLoopTimeout")
+def set_loop_timeout(execution: Execution, nanoseconds: int) -> None:
+    execution.set_loop_timeout(nanoseconds)
+
+
+@function("Execution_setTimeout")
+def set_timeout(execution: Execution, nanoseconds: int) -> None:
+    execution.set_timeout(nanoseconds)
+
+
+@function("Execution_setMeasureTiming")
+def set_measure_timing(execution: Execution, measure: bool) -> None:
+    execution.set_timed(measure)
+
+
+@function("Execution_addExtensionAttribute")
+def add_attribute(
+    execution: Execution, name: Pointer, code: int, data: PointerOrNull, length: int
+) -> None:
+    as_bytes(data, length)
+    execution.add_attribute(as_text(name), code)
+
+
+@function("Execution_compute")
+def compute(execution: Execution) -> None:
+    execution.compute()
+
+
+@function("Execution_startCompute")
+def start_compute(execution: Execution) -> Event:
+    return execution.start_compute()
+
+
+@function("Execution_startComputeWithDependencies")
+def start_after(
+    execution: Execution, dependencies: PointerOrNull, count: int, nanoseconds: int
+) -> Event:
+    events = []
+    for position, handle in enumerate(as_items(dependencies, count, "dependencies")):
+        if not handle:
+            raise unexpected_null(f"dependency {position}")
+        events.append(handles.find(handle, Event))
+    return execution.start_after(events, nanoseconds)
+
+
+@function("Execution_getOutputOperandRank")
+def get_output_rank(execution: Execution, index: int, rank: Pointer) -> ResultCode:
+    output = execution.output_shape(index)
+    rank[0] = len(output.shape or ())
+    return _verdict(output)
+
+
+@function("Execution_getOutputOperandDimensions")
+def get_output_dimensions(execution: Execution, index: int, dimensions: Pointer) -> ResultCode:
+    output = execution.output_shape(index)
+    if not output.shape:
+        raise BadDataError(f"output {index} has rank 0, and so no dimensions")
+    dimensions[0 : len(output.shape)] = as_dimensions(output.shape)
+    return _verdict(output)
+
+
+def _verdict(output: OutputShape) -> ResultCode:
+    """An answer, not a failure: the run has said why already."""
+    return ResultCode.NO_ERROR if output.fits else ResultCode.OUTPUT_INSUFFICIENT_SIZE
+
+
+@function("Execution_getDuration")
+def get_duration(execution: Execution, code: int, duration: Pointer) -> None:
+    span = member(DurationCode, code, "duration code")
+    duration[0] = _UNMEASURED  # even if the next line fails
+    duration[0] = execution.duration(span)
+
+
+@function("Burst_create")
+def create_burst(compilation: Compilation) -> Burst:
+    return Burst(compilation)
+
+
+free_function("Burst_free", Burst)
+
+
+@function("Execution_burstCompute")
+def burst_compute(execution: Execution, burst: Burst) -> None:
+    burst.compute(execution)

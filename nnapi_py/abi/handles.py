@@ -1,0 +1,65 @@
+"""The handles that C holds. One is a serial number, never an address, and is never used twice.
+
+So a handle that is freed, foreign or of the wrong kind is recognised rather than followed.
+"""
+
+import atexit
+import itertools
+from collections import Counter
+from typing import Any, ClassVar, Protocol, TypeVar
+
+from nnapi_py.abi.exports import ffi
+from nnapi_py.core.errors import BadDataError
+from nnapi_py.core.log import logger
+from nnapi_py.core.text import counted
+
+
+class Handled(Protocol):
+    """An object that C knows by a handle."""
+
+    noun: ClassVar[str]
+
+
+_Kind = TypeVar("_Kind", bound=Handled)
+
+_FIRST = 0x4E4E_0000_0010  # unlike any small number, or any address of the heap or a stack
+_STEP = 16
+_VOID_POINTER = ffi.typeof("void *")
+
+_serials = itertools.count(_FIRST, _STEP)
+# cffi's pointers hash and compare by address, whatever their type.
+_live: dict[Any, Any] = {}
+
+
+def issue(target: Handled) -> Any:
+    """A new handle, which keeps `target` alive until it is released."""
+    handle = ffi.cast(_VOID_POINTER, next(_serials))
+    _live[handle] = target
+    return handle
+
+
+def find(handle: Any, kind: type[_Kind]) -> _Kind:
+    """The object behind a handle."""
+    target = _live.get(handle)
+    if isinstance(target, kind):
+        return target
+    address = int(ffi.cast("uintptr_t", handle))
+    if target is not None:
+        found = f"is that of another kind of object ({target.noun})"
+    elif address in range(_FIRST, next(_serials), _STEP):
+        found = "was freed"
+    else:
+        found = "is not from this library"
+    raise BadDataError(f"the {kind.noun} handle {address:#x} {found}")
+
+
+def release(handle: Any) -> None:
+    """Forget a handle. Its object lives on for as long as others need it."""
+    _live.pop(handle, None)
+
+
+@atexit.register
+def _report_leaks() -> None:
+    counts = Counter(target.noun for target in list(_live.values()) if target.noun != "device")
+    if counts:
+        logger.info("never freed: %s", ", ".join(counted(n, noun) for noun, n in counts.items()))

@@ -1,0 +1,27 @@
+"""Operations that NNAPI leaves to others to define, and whose operands it does not look at."""
+
+from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.errors import OpFailedError
+from nnapi_py.core.shapes import Shape
+from nnapi_py.core.types import OperandType
+from nnapi_py.ops.base import Op
+from nnapi_py.ops.slots import ANY, FLOAT32, Form, tensor, typings
+
+ANY_INPUTS = (tensor("input", ANY, optional=True, many=True),)
+
+
+class Opaque(Op):
+    """Takes any operands. Only whoever defines it can tell the shapes of its results."""
+
+    forms = (Form(ANY_INPUTS, (tensor("output", ANY, many=True),)),)
+    types = typings(FLOAT32)
+    accepts_empty = True
+    sizes_depend_on_values = True
+    is_pure = False
+
+    def infer(self, *inputs: OperandType | None) -> Shape | list[Shape]:
+        raise OpFailedError("nothing here defines it")
+
+
+class OemOperation(Opaque, code=OperationCode.OEM_OPERATION):
+    """What vendors used before there were extensions. A model can hold it; no device runs it."""

@@ -1,0 +1,1 @@
+"""NNAPI's objects, with Android's states and result codes."""

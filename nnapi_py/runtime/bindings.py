@@ -1,0 +1,118 @@
+"""The buffers that an execution reads and writes, and Android's rules for binding them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nnapi_py.core import shapes
+from nnapi_py.core.errors import BadDataError, BadStateError, Error
+from nnapi_py.core.shapes import Dims
+from nnapi_py.core.types import Array, OperandType
+from nnapi_py.runtime.checks import check_length, check_static, item
+from nnapi_py.runtime.compilation import Compilation
+from nnapi_py.runtime.memory import Memory, OpaqueMemory, Role, Side
+from nnapi_py.runtime.operand_types import check_size
+
+
+class Binding(NamedTuple):
+    """Where an input or an output lies. An omitted one lies nowhere."""
+
+    type: OperandType
+    place: memoryview | Memory | None
+    offset: int = 0
+    length: int = 0
+
+    def array(self, dims: Dims, *, writable: bool) -> Array:
+        """The bound bytes, which are enough for `dims`."""
+        place = self.place
+        buffer = place.view(writable=writable) if isinstance(place, Memory) else place
+        return np.ndarray(dims, self.type.dtype, buffer, self.offset)
+
+
+class Bindings:
+    """Each input and each output is bound once. A call that is refused binds nothing."""
+
+    def __init__(self, compilation: Compilation) -> None:
+        self._compilation = compilation
+        self._bound: dict[Side, dict[int, Binding]] = {Side.INPUT: {}, Side.OUTPUT: {}}
+        self._padded = False
+        # The memories that remember whether they were filled.
+        self.opaque_inputs: list[tuple[int, OpaqueMemory]] = []
+        self.opaque_outputs: list[OpaqueMemory] = []
+
+    def enable_padding(self, enable: bool) -> None:
+        """Accept buffers that are longer than their operands."""
+        if any(self._bound.values()):
+            raise BadStateError("an input or output is bound already; expected this call first")
+        self._padded = enable
+
+    def bind_buffer(
+        self, side: Side, index: int, given: OperandType | None, buffer: memoryview | None
+    ) -> None:
+        """Bind the caller's bytes, or with none omit the operand."""
+        label = f"{side} {index}"
+        type = self._refine(side, index, given, label, omitted=buffer is None)
+        self._require_unbound(side, index)
+        if buffer is None:
+            self._bound[side][index] = Binding(type, None)
+            return
+        if not buffer:
+            raise BadDataError(f"{label} was given 0 bytes; to omit it, pass NULL too")
+        check_length(label, type, len(buffer), padded=self._padded)
+        self._bound[side][index] = Binding(type, buffer, 0, len(buffer))
+
+    def bind_memory(
+        self,
+        side: Side,
+        index: int,
+        given: OperandType | None,
+        memory: Memory,
+        offset: int,
+        length: int,
+    ) -> None:
+        """Bind a range of a memory."""
+        label = f"{side} {index}"
+        type = self._refine(side, index, given, label, omitted=False)
+        try:
+            length = memory.admit(Role(self._compilation, side, index), type, offset, length)
+        except Error as error:
+            raise error.within(label) from None
+        self._require_unbound(side, index)
+        check_length(label, type, length, padded=self._padded)
+        self._bound[side][index] = Binding(type, memory, offset, length)
+        if isinstance(memory, OpaqueMemory) and side is Side.INPUT:
+            self.opaque_inputs.append((index, memory))
+        elif isinstance(memory, OpaqueMemory):
+            self.opaque_outputs.append(memory)
+
+    def complete(self, side: Side) -> list[Binding]:
+        """One side's bindings in order, none of which may be missing."""
+        types, bound = self._compilation.types[side], self._bound[side]
+        try:
+            return [bound[index] for index in range(len(types))]
+        except KeyError as missing:
+            index = missing.args[0]
+            expected = f"expected set{side.title()} or set{side.title()}FromMemory"
+            raise BadDataError(f"{side} {index}, {types[index]}, is unbound; {expected}") from None
+
+    def _refine(
+        self, side: Side, index: int, given: OperandType | None, label: str, *, omitted: bool
+    ) -> OperandType:
+        """The model's type with the dimensions of `given`. Android looks at nothing else of it."""
+        type = item(self._compilation.types[side], index, side)
+        if given is not None and type.is_tensor and given.shape != type.shape:
+            shape = given.shape or None
+            if not shapes.agree(type.shape, shape) or shapes.merge(type.shape, shape) != shape:
+                found = f"{label} was given the shape {shapes.describe(given.shape)}"
+                raise BadDataError(f"{found}; the model has {type}")
+            type = type.with_shape(shape)
+            check_size(type)
+        if side is Side.INPUT and not omitted:
+            check_static(label, type, "expected a type that gives every dimension")
+        return type
+
+    def _require_unbound(self, side: Side, index: int) -> None:
+        if index in self._bound[side]:
+            raise BadStateError(f"{side} {index} is bound already; each can be bound once")

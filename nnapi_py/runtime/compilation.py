@@ -1,0 +1,110 @@
+"""A model on its way to some devices."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from nnapi_py.compiler.program import Program, supported_operations
+from nnapi_py.core.codes import PreferenceCode, PriorityCode, ResultCode
+from nnapi_py.core.errors import BadDataError, Error
+from nnapi_py.core.gate import gate
+from nnapi_py.core.types import OperandType
+from nnapi_py.devices.base import Device
+from nnapi_py.execution.plan import Plan
+from nnapi_py.runtime import extensions
+from nnapi_py.runtime.checks import item, member
+from nnapi_py.runtime.memory import Side
+from nnapi_py.runtime.model import Model
+from nnapi_py.runtime.stages import Finishable, Stage
+
+_CACHE_LINE = 64
+
+
+def supported_by(model: Model, devices: Sequence[Device]) -> list[bool]:
+    """For each operation of a model, whether one of the devices runs it."""
+    model.require_finished()
+    with gate:
+        with suppress(Error):  # compiling is what reports a memory that cannot be mapped
+            model.map_constants()
+        return supported_operations(model.spec, devices, model.settings)
+
+
+class Compilation(Finishable):
+    """`devices` are the only ones to use; None leaves the choice to the compiler."""
+
+    noun = "compilation"
+    _program: Program
+
+    def __init__(self, model: Model, devices: Sequence[Device] | None = None) -> None:
+        model.require_finished()
+        self.model = model
+        interface = model.spec.interface
+        self.types = {Side.INPUT: interface.inputs, Side.OUTPUT: interface.outputs}
+        self._devices = devices
+        self._settings = model.settings
+        self._timeout_ns = 0
+        self._attributes: set[int] = set()
+        self._static_plan: Plan | None = None
+
+    def require_pinned(self) -> None:
+        """Refuse what Android allows only on a single, chosen device."""
+        if self._devices is None or len(self._devices) != 1:
+            expected = "expected one from createForDevices with exactly one device"
+            raise BadDataError(f"the compilation may use several devices; {expected}")
+
+    def set_preference(self, preference: int) -> None:
+        """Take a hint, which no device here has a use for."""
+        self.require_building()
+        member(PreferenceCode, preference, "preference")
+
+    def set_priority(self, priority: int) -> None:
+        """Take a hint, which no device here has a use for."""
+        self.require_building()
+        member(PriorityCode, priority, "priority")
+
+    def set_cache_folder(self, folder: str) -> None:
+        """Say where devices may keep compiled code."""
+        self.require_building()
+        if folder:
+            self._settings = replace(self._settings, cache_dir=Path(folder).absolute())
+
+    def set_timeout(self, nanoseconds: int) -> None:
+        """Limit how long `finish` may take; 0 lifts the limit."""
+        self.require_building()
+        self.require_pinned()
+        self._timeout_ns = nanoseconds
+
+    def add_attribute(self, extension: str, code: int) -> None:
+        """Take an extension's hint."""
+        self.require_building()
+        self.require_pinned()
+        extensions.add_attribute(self._attributes, extension, code)
+
+    def finish(self) -> None:
+        """Compile. There is no second try."""
+        self.require_building()
+        self.stage = Stage.INVALID
+        started = time.monotonic_ns()
+        with gate:
+            self.model.map_constants()
+            self._program = Program(self.model.spec, self._devices, self._settings)
+            if all(type.is_static for type in self.types[Side.INPUT]):
+                self._static_plan = self._program.plan
+        if 0 < self._timeout_ns < (took := time.monotonic_ns() - started):
+            complaint = f"compiling took {took} ns; the timeout is {self._timeout_ns} ns"
+            raise Error(complaint, ResultCode.MISSED_DEADLINE_PERSISTENT)
+        self.stage = Stage.FINISHED
+
+    def preferred_multiple(self, side: Side, index: int) -> int:
+        """The alignment, and the padding, that suit the buffer of an input or an output."""
+        self.require_finished()
+        item(self.types[side], index, side)
+        return _CACHE_LINE
+
+    def plan_for(self, inputs: tuple[OperandType | None, ...]) -> Plan:
+        """The plan for inputs of these types, where None is an omitted one."""
+        if self._static_plan and inputs == self.types[Side.INPUT]:
+            return self._static_plan
+        return self._program.plan_for(inputs)

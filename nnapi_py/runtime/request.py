@@ -1,0 +1,85 @@
+"""A plan together with the arrays that it runs on. A reusable execution makes it only once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nnapi_py.core import shapes
+from nnapi_py.core.codes import ResultCode
+from nnapi_py.core.errors import Error, OpFailedError
+from nnapi_py.core.shapes import Dims, Shape
+from nnapi_py.core.types import Array, OperandType
+from nnapi_py.execution.limits import RunLimits
+from nnapi_py.runtime.bindings import Binding
+from nnapi_py.runtime.compilation import Compilation
+from nnapi_py.runtime.memory import OpaqueMemory, Side
+
+
+class OutputShape(NamedTuple):
+    """What a run has found out about an output."""
+
+    shape: Shape
+    fits: bool = True
+
+
+class Request:
+    """An output is computed in its buffer if it is known to fit, and else copied there."""
+
+    def __init__(
+        self, compilation: Compilation, inputs: Sequence[Binding], outputs: Sequence[Binding]
+    ) -> None:
+        self.inputs = [
+            None if bound.place is None else _array(Side.INPUT, index, bound, bound.type.dims)
+            for index, bound in enumerate(inputs)
+        ]
+        types = tuple([None if bound.place is None else bound.type for bound in inputs])
+        self._plan = compilation.plan_for(types)
+        self._bindings = outputs
+        planned = self._plan.output_types
+        self._outputs = [
+            _array(Side.OUTPUT, index, bound, type.dims) if _takes(bound, type) else None
+            for index, (bound, type) in enumerate(zip(outputs, planned, strict=True))
+        ]
+        self._is_in_place = all(array is not None for array in self._outputs)
+        self.shapes = [OutputShape(type.shape) for type in planned]
+
+    def run(self, limits: RunLimits) -> list[Array]:
+        """Compute the outputs, and note their `shapes`."""
+        results = self._plan.run(self.inputs, self._outputs, limits)
+        if not self._is_in_place:
+            self._deliver(results)
+        return results
+
+    def _deliver(self, results: Sequence[Array]) -> None:
+        # Android stops at the first output that overflows, so later ones stay as declared.
+        self.shapes = [OutputShape(bound.type.shape) for bound in self._bindings]
+        for index in self._plan.output_order:
+            bound, result = self._bindings[index], results[index]
+            self.shapes[index] = OutputShape(result.shape)
+            if bound.place is None or self._outputs[index] is not None:
+                continue
+            computed = f"output {index} computes to {bound.type.with_shape(result.shape)}"
+            if not shapes.agree(bound.type.shape, result.shape):
+                raise OpFailedError(f"{computed}; it was bound as {bound.type}")
+            if result.nbytes > bound.length:
+                self.shapes[index] = OutputShape(result.shape, fits=False)
+                complaint = f"{computed}, of {result.nbytes} bytes; its buffer has {bound.length}"
+                raise Error(complaint, ResultCode.OUTPUT_INSUFFICIENT_SIZE)
+            if isinstance(bound.place, OpaqueMemory) and bound.place.type.shape != result.shape:
+                raise OpFailedError(f"{computed}; its memory holds {bound.place.type}")
+            _array(Side.OUTPUT, index, bound, result.shape)[...] = result
+
+
+def _takes(bound: Binding, type: OperandType) -> bool:
+    """Whether an output is sure to suit its binding."""
+    if bound.place is None or not type.is_static:
+        return False
+    if isinstance(bound.place, OpaqueMemory):
+        return bound.place.type.shape == type.shape
+    return shapes.agree(bound.type.shape, type.shape) and type.nbytes <= bound.length
+
+
+def _array(side: Side, index: int, bound: Binding, dims: Dims) -> Array:
+    try:
+        return bound.array(dims, writable=side is Side.OUTPUT)
+    except Error as error:
+        raise error.within(f"{side} {index}") from None
