@@ -1,0 +1,39 @@
+"""Short ways for tests to build and run C programs."""
+
+import subprocess
+from pathlib import Path
+
+import nnapi_py as nn
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "examples"
+LIB = nn.library_path().parent
+LINK = (f"-L{LIB}", f"-Wl,-rpath,{LIB}", "-lneuralnetworks")
+
+
+def run(*command, env=None, **options):
+    """Run a program to its end, by default with no environment, as under `env -i`."""
+    return subprocess.run(
+        command, env=env or {}, capture_output=True, text=True, timeout=120, check=False, **options
+    )
+
+
+def output_of(*command, **options):
+    """What a program prints, given that it succeeds and has no complaint."""
+    done = run(*command, **options)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def tool(*command, **options):
+    """Run a build tool in this process's environment, and return what it prints."""
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def build(program, *sources_and_flags):
+    """Compile C against the headers, without a warning."""
+    strict = "-Wall", "-Wextra", "-Werror"
+    tool("cc", *strict, f"-I{nn.get_include()}", *sources_and_flags, "-o", program)
+    return program
