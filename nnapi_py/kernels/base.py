@@ -94,6 +94,8 @@ def compute(op: Op, inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) 
     function = _find(type(op))
     if function is None:
         raise OpFailedError("it has no kernel")
+    if not (op.sizes_depend_on_values or any(output.data.size for output in outputs)):
+        return  # so no kernel has to allow for an empty result
     if op.has_one_output:
         _store(function(op, *inputs, out=outputs[0]), outputs[0])
     else:

@@ -41,6 +41,5 @@ def batch_matmul(op: BatchMatmul, a: Tensor, b: Tensor, out: Tensor) -> Array:
         return product
     factors = prepared_weights(b, a, _transposed, op.transpose_b)
     left = _transposed(centered(a.data, a.type.zero_point, factors.dtype), op.transpose_a)
-    if out.data.size:
-        epilogue(FuseCode.NONE, a, b, zero_bias(factors.shape[-1]), out)(left @ factors, out.data)
+    epilogue(FuseCode.NONE, a, b, zero_bias(factors.shape[-1]), out)(left @ factors, out.data)
     return out.data

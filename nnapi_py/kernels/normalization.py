@@ -1,5 +1,7 @@
 """Normalisations."""
 
+import math
+
 import numpy as np
 
 from nnapi_py.core.fixed_point import inverse_square_root, multiply_by_quantized_multiplier
@@ -23,11 +25,17 @@ _LEAST_LENGTH = 1e-6
 def l2_normalization(op: L2Normalization, x: Tensor, out: Tensor) -> Array:
     values = centered(x.data, x.type.zero_point, np.int64 if x.type.is_quantized else np.float32)
     squares = np.square(values).sum(op.axis, keepdims=True)
-    if x.type.is_quantized:
-        steps = multiply_by_quantized_multiplier(values * UNIT_STEPS, inverse_square_root(squares))
-        return steps.clip(-UNIT_STEPS, UNIT_STEPS - 1) + out.type.zero_point
-    unit: Array = values / np.maximum(np.sqrt(squares), _LEAST_LENGTH)
-    return unit
+    if not x.type.is_quantized:
+        unit: Array = values / np.maximum(np.sqrt(squares), _LEAST_LENGTH)
+        return unit
+    inverse = inverse_square_root(squares)
+    if x.data.dtype == np.int8 and op.axis in (-1, x.data.ndim - 1):
+        # Here Android scales up after the product and not before it, which rounds otherwise.
+        inverse = inverse._replace(shift=inverse.shift + int(math.log2(UNIT_STEPS)))
+    else:
+        values *= UNIT_STEPS
+    steps = multiply_by_quantized_multiplier(values, inverse)
+    return steps.clip(-UNIT_STEPS, UNIT_STEPS - 1) + out.type.zero_point
 
 
 @kernel(LocalResponseNormalization)

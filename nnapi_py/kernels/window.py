@@ -17,7 +17,7 @@ def patches(x: Tensor, window: Window, dtype: DTypeLike) -> Array:
     The padding is zeros.
     """
     image, zero = x.data, x.type.zero_point
-    padded_area = math.prod(axis.before + axis.size + axis.after for axis in window)
+    padded_area = math.prod(axis.padded_size for axis in window)
     if padded_area > 4 * math.prod(axis.size + axis.steps * axis.taps for axis in window):
         # A great stride or dilation skips most of a padding that might not fit in memory.
         down, across = (_places(axis) for axis in window)

@@ -127,7 +127,8 @@ class Conv2D(Convolution, code=OperationCode.CONV_2D):
     """Convolves an image with a filter [output depth, height, width, input depth]."""
 
     forms = tuple(_forms(ranks=[4]))
-    limits = (scales_along(0), Limit(output_scale_above_product, lifted_at=3))
+    checks = (scales_along(0),)
+    limits = (Limit(scales_along(0)), Limit(output_scale_above_product, lifted_at=3))
 
     def infer(self, x: OperandType, weights: OperandType, bias: OperandType) -> Dims:
         window = self.window(x, weights)
@@ -140,7 +141,8 @@ class DepthwiseConv2D(Convolution, code=OperationCode.DEPTHWISE_CONV_2D):
     multiplier: int = 1
 
     forms = tuple(_forms(scalar("multiplier")))
-    limits = (scales_along(3), Limit(output_scale_above_product, lifted_at=3))
+    checks = (scales_along(3),)
+    limits = (Limit(scales_along(3)), Limit(output_scale_above_product, lifted_at=3))
 
     def infer(self, x: OperandType, weights: OperandType, bias: OperandType) -> Dims:
         window = self.window(x, weights)
@@ -156,7 +158,8 @@ class GroupedConv2D(Convolution, code=OperationCode.GROUPED_CONV_2D, level=3):
     groups: int = 1
 
     forms = tuple(_grouped_forms())
-    limits = (scales_along(0),)
+    checks = (scales_along(0),)
+    limits = (Limit(scales_along(0)),)
     accepts_empty = False
 
     def infer(self, x: OperandType, weights: OperandType, bias: OperandType) -> Dims:
@@ -182,7 +185,8 @@ class TransposeConv2D(WindowOp, code=OperationCode.TRANSPOSE_CONV_2D, level=3):
 
     forms = tuple(_transposed_forms())
     types = _TYPINGS
-    limits = (scales_along(0),)
+    checks = (scales_along(0),)
+    limits = (Limit(scales_along(0)),)
     android_checks = (bias_scale_is_product,)
     accepts_empty = True
 

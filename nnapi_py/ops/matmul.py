@@ -65,7 +65,12 @@ class FullyConnected(Op, code=OperationCode.FULLY_CONNECTED):
 
     forms = (_FULLY_CONNECTED, _FULLY_CONNECTED.extended(flag("keep_dims"), level=BEYOND_NNAPI))
     types = (*typings(*FLOATS, *QUANT8S), *MIXED_TYPINGS)
-    limits = (Limit(_shapes_fit), scales_along(0), Limit(output_scale_above_product, lifted_at=3))
+    checks = (scales_along(0),)
+    limits = (
+        Limit(_shapes_fit),
+        Limit(scales_along(0)),
+        Limit(output_scale_above_product, lifted_at=3),
+    )
     android_checks = (_shapes_fit, bias_scale_is_product)
     accepts_empty = True
 

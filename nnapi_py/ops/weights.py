@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Limit
+from nnapi_py.ops.base import Rule
 from nnapi_py.ops.slots import (
     FLOAT32,
     INT32,
@@ -28,13 +28,13 @@ MIXED_TYPINGS = tuple(
 )
 
 
-def scales_along(axis: int) -> Limit:
+def scales_along(axis: int) -> Rule:
     """Weights with a scale for each channel, which are the second input, have them on `axis`."""
 
     def rule(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
         channels = inputs[1].channels
         if channels is not None and channels.axis != axis:
-            return f"the scales of input 1 run along dimension {channels.axis}; expected {axis}"
+            return f"the weights' scales run along dimension {channels.axis}; expected {axis}"
         return None
 
-    return Limit(rule)
+    return rule

@@ -62,9 +62,14 @@ class Axis(NamedTuple):
         return (self.taps - 1) * self.dilation + 1
 
     @property
+    def padded_size(self) -> int:
+        """The image's length with its padding."""
+        return self.before + self.size + self.after
+
+    @property
     def steps(self) -> int:
         """The number of positions, which is the output's length."""
-        return (self.before + self.size + self.after - self.span) // self.stride + 1
+        return max(0, (self.padded_size - self.span) // self.stride + 1)
 
     def padded_to_same(self) -> Axis:
         """With the least padding that gives every stride-th element a position."""
@@ -153,9 +158,10 @@ class WindowOp(ImageOp):
     def output_dims(self, x: OperandType, window: Window, depth: int) -> Dims:
         """The shape of the result, with `depth` values at each position of `window`."""
         rows, columns = window
-        require(
-            rows.steps > 0 and columns.steps > 0,
-            f"the window spans {rows.span} rows and {columns.span} columns, more than the"
-            f" input {x} has with its padding",
-        )
+        # As on Android, a window that overhangs by less than two strides gives an empty result.
+        if any(axis.span - axis.padded_size >= 2 * axis.stride for axis in window):
+            raise OpFailedError(
+                f"the window spans {rows.span} rows and {columns.span} columns; expected at most"
+                f" the {rows.padded_size} and {columns.padded_size} of the padded input {x}"
+            )
         return from_nhwc((self.image(x)[0], rows.steps, columns.steps, depth), self.layout)

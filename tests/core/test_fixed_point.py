@@ -37,3 +37,10 @@ def test_a_product_is_rounded_twice():
     pairs = np.transpose(multiplier).tolist()
     expected = [[exact_product(x, *pair) for pair in pairs] for x in values]
     assert fp.multiply_by_quantized_multiplier(np.c_[values], multiplier).tolist() == expected
+
+
+def test_the_inverse_square_root_is_close_at_every_magnitude():
+    x = np.r_[1:100, 2 ** np.arange(7, 31), 2 ** np.arange(7, 32) - 1]
+    mantissa, shift = fp.inverse_square_root(x)
+    np.testing.assert_allclose(np.ldexp(mantissa, shift - 31), x**-0.5, rtol=2e-6)
+    assert fp.inverse_square_root(0) == (fp.INT32_MAX, 0)
