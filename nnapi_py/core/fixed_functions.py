@@ -1,68 +1,93 @@
-"""exp, 1 / x, the logistic function and tanh in 32-bit fixed point, with gemmlowp's roundings.
+"""exp, 1 / x, the logistic function and tanh in fixed point, with gemmlowp's roundings.
 
-An int32 with `n` integer bits stands for itself divided by `2 ** (31 - n)`. Results have none.
+An int32 with `n` integer bits stands for itself divided by `2 ** (31 - n)`, and an int16 for
+itself divided by `2 ** (15 - n)`. Results have no integer bits.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from nnapi_py.core.fixed_point import INT32_MAX, rounding_shift, saturate
-from nnapi_py.core.fixed_point import doubling_high_multiply as times
+from nnapi_py.core.fixed_point import rounding_shift
 from nnapi_py.core.types import Array
 
-ONE = INT32_MAX  # as near as a number with no integer bits gets
+
+class Word(NamedTuple):
+    """The arithmetic of signed integers that have this many bits beside the sign."""
+
+    bits: int
+
+    @property
+    def one(self) -> int:
+        """As near to 1 as a number with no integer bits gets."""
+        return (1 << self.bits) - 1
+
+    def fixed(self, real: float, integer_bits: int = 0) -> int:
+        """The integer that stands for `real`."""
+        return round(math.ldexp(real, self.bits - integer_bits))
+
+    def saturate(self, x: Array) -> Array:
+        """`x` held within the word's range."""
+        return np.minimum(np.maximum(x, -self.one - 1), self.one)
+
+    def times(self, a: Array | int, b: Array | int) -> Array:
+        """The product, which has the integer bits of both. Ties are rounded up."""
+        product = np.multiply(a, b, dtype=np.int64)
+        rounded: Array = np.minimum((product + self.fixed(1 / 2)) >> self.bits, self.one)
+        return rounded
 
 
-def _fixed(real: float, integer_bits: int = 0) -> int:
-    return round(real * 2 ** (31 - integer_bits))
+WORD32, WORD16 = Word(31), Word(15)
 
 
-def _exp_of_last_quarter(x: Array) -> Array:
+def _exp_of_last_quarter(x: Array, word: Word) -> Array:
     """exp(x) from -1/4 to 0, by five terms of Taylor's series about -1/8."""
-    x = x + _fixed(1 / 8)
-    square = times(x, x)
-    higher = rounding_shift(times(square, square), 2) + times(square, x)
-    series = x + rounding_shift(times(higher, _fixed(1 / 3)) + square, 1)
-    middle = _fixed(math.exp(-1 / 8))
-    return middle + times(middle, series)
+    x = x + word.fixed(1 / 8)
+    square = word.times(x, x)
+    higher = rounding_shift(word.times(square, square), 2) + word.times(square, x)
+    series = x + rounding_shift(word.times(higher, word.fixed(1 / 3)) + square, 1)
+    middle = word.fixed(math.exp(-1 / 8))
+    return word.saturate(middle + word.times(middle, series))
 
 
-def exp_of_negative(x: Array, integer_bits: int) -> Array:
-    """exp(x), where x is not above 0 and has five integer bits at most."""
-    quarter = _fixed(1 / 4, integer_bits)
+def exp_of_negative(x: Array, integer_bits: int, word: Word = WORD32) -> Array:
+    """exp(x), where x is not above 0."""
+    quarter = word.fixed(1 / 4, integer_bits)
     fraction = x % quarter - quarter
-    result = _exp_of_last_quarter(fraction << integer_bits)
+    result = _exp_of_last_quarter(fraction << integer_bits, word)
     quarters = (fraction - x) // quarter
     for bit in range(integer_bits + 2):
-        factor = _fixed(math.exp(-(2**bit) / 4))
-        result = np.where(quarters >> bit & 1, times(result, factor), result)
-    return np.where(x == 0, ONE, result)
+        factor = word.fixed(math.exp(-(2**bit) / 4))
+        result = np.where(quarters >> bit & 1, word.times(result, factor), result)
+    return np.where(x == 0, word.one, result)
 
 
-def _two_over_one_plus(x: Array) -> Array:
+def _two_over_one_plus(x: Array, word: Word) -> Array:
     """2 / (1 + x) from 0 to 1, with two integer bits, by three steps of Newton's method."""
-    half = (x + ONE + 1) >> 1
-    guess = _fixed(48 / 17, 2) + times(half, _fixed(-32 / 17, 2))
+    half = (x + word.one + 1) >> 1
+    guess = word.fixed(48 / 17, 2) + word.times(half, word.fixed(-32 / 17, 2))
     for _ in range(3):
-        guess = guess + saturate(times(guess, _fixed(1, 2) - times(half, guess)) << 2)
+        error = word.fixed(1, 2) - word.times(half, guess)
+        guess = guess + word.saturate(word.times(guess, error) << 2)
     return guess
 
 
-def one_over_one_plus(x: Array) -> Array:
+def one_over_one_plus(x: Array, word: Word = WORD32) -> Array:
     """1 / (1 + x), for x from 0 to 1."""
-    return saturate(_two_over_one_plus(x) << 1)
+    return word.saturate(_two_over_one_plus(x, word) << 1)
 
 
-def logistic(x: Array, integer_bits: int) -> Array:
+def logistic(x: Array, integer_bits: int, word: Word = WORD32) -> Array:
     """1 / (1 + exp(-x))."""
-    upper = one_over_one_plus(exp_of_negative(-np.abs(x), integer_bits))
-    return np.select([x > 0, x < 0], [upper, ONE - upper], _fixed(1 / 2))
+    upper = one_over_one_plus(exp_of_negative(-np.abs(x), integer_bits, word), word)
+    return np.select([x > 0, x < 0], [upper, word.one - upper], word.fixed(1 / 2))
 
 
-def tanh(x: Array, integer_bits: int) -> Array:
-    """2 / (1 + exp(-2x)) - 1, where x has four integer bits at most."""
+def tanh(x: Array, integer_bits: int, word: Word = WORD32) -> Array:
+    """2 / (1 + exp(-2x)) - 1."""
     # Read with one more integer bit, the same integer is twice the number.
-    upper = _two_over_one_plus(exp_of_negative(-np.abs(x), integer_bits + 1)) - _fixed(1, 2)
-    signed: Array = np.sign(x) * saturate(upper << 2)
+    decay = exp_of_negative(-np.abs(x), integer_bits + 1, word)
+    upper = _two_over_one_plus(decay, word) - word.fixed(1, 2)
+    signed: Array = np.sign(x) * word.saturate(upper << 2)
     return signed

@@ -76,7 +76,7 @@ class Suppression(NamedTuple):
             others = queue[kept + 1 : end]
             overlap = overlaps(boxes[queue[kept]], boxes[others])
             scores[others], dropped = self.penalty(scores[others], overlap)
-            count = len(others) - np.count_nonzero(dropped)
+            count = len(others) - int(dropped.sum())
             others[:count][dropped[:count]] = others[count:][~dropped[count:]][::-1]
             kept += 1
             end = kept + count

@@ -101,10 +101,10 @@ def generate_proposals(
         scores = score_maps[index].ravel()
         boxes = _transformed(laid_out, delta_maps[index].reshape(-1, 4), image_size)
         sides = extent(boxes)
-        is_fit = ((sides > op.min_size) & (boxes[:, :2] + sides / 2 < image_size[::-1])).all(-1)
+        is_fit = (sides > op.min_size) & (boxes[:, :2] + sides / 2 < image_size[::-1])
         is_limited = 0 < op.pre_nms_limit < len(scores)
         best = descending(scores)[: op.pre_nms_limit] if is_limited else np.arange(len(scores))
-        kept, kept_scores = suppress(boxes, scores, best[is_fit[best]])
+        kept, kept_scores = suppress(boxes, scores, best[is_fit[best].all(-1)])
         return [kept_scores, boxes[kept], np.full_like(kept, index)]
 
     return _joined((of_image(*image) for image in enumerate(image_sizes.real)), out)

@@ -39,10 +39,10 @@ def fingerprint64(keys: Array) -> Array:
 
 def _hash_blocks(keys: Array) -> Array:
     count, length = keys.shape
-    zero = np.zeros(count, np.uint64)
-    x = (zero + 81) * _K2 + _word(keys, 0)
-    y = (zero + 81) * _K1 + 113
-    z = _shift_mix(y * _K2 + 113) * _K2
+    zero: Array = np.zeros(count, np.uint64)
+    x: Array = (zero + 81) * _K2 + _word(keys, 0)
+    y: Array = (zero + 81) * _K1 + 113
+    z: Array = _shift_mix(y * _K2 + 113) * _K2
     v = w = (zero, zero)
 
     def absorb(block: Array, factor: Array | int, weight: int) -> None:
@@ -73,7 +73,8 @@ def _rotate(x: Array, right: int) -> Array:
 
 
 def _shift_mix(x: Array) -> Array:
-    return x ^ x >> 47
+    mixed: Array = x ^ x >> 47
+    return mixed
 
 
 def _fold(u: Array, v: Array, factor: Array | int) -> Array:

@@ -26,7 +26,7 @@ States: TypeAlias = tuple[Array, ...]
 
 def sigmoid(x: Array) -> Array:
     """1 / (1 + exp(-x))."""
-    return 1 / (1 + np.exp(-x))
+    return np.reciprocal(1 + np.exp(-x))
 
 
 ACTIVATIONS: dict[CellActivation, Callable[[Array], Array]] = {

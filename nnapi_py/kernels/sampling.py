@@ -11,7 +11,7 @@ _WORD = 2**32 - 1
 
 def philox(key: int, stream: int, count: int) -> Array:
     """The first `count` blocks of four 32-bit words of Philox4x32-10. numpy's Philox is 4x64."""
-    a = np.arange(count, dtype=np.uint64)
+    a: Array = np.arange(count, dtype=np.uint64)
     b, c, d = (np.full_like(a, word & _WORD) for word in (0, stream, stream >> 32))
     for turn in range(10):
         low_key = (key + turn * 0x9E3779B9) & _WORD

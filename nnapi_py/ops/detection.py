@@ -5,12 +5,13 @@ A box is (x1, y1, x2, y2) in pixels of the original image, and an image's size i
 
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import ClassVar
 
 from nnapi_py.core.codes import Layout, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Op
+from nnapi_py.ops.base import Op, Rule
 from nnapi_py.ops.sizes import Sizes
 from nnapi_py.ops.slots import (
     FLOATS,
@@ -64,7 +65,7 @@ class BoxOp(Op):
         *(typing for code in FLOATS for typing in typings(code, P=code, A=code)),
         *typings(*QUANT8S, P=QUANT16, A=QUANT16_SYMM),
     )
-    android_checks = (_in_eighths,)
+    android_checks: ClassVar[Sequence[Rule]] = (_in_eighths,)
 
 
 class AxisAlignedBboxTransform(BoxOp, code=OperationCode.AXIS_ALIGNED_BBOX_TRANSFORM, level=3):

@@ -40,7 +40,7 @@ from nnapi_py.ops.slots import (
 GATE_SCALE = 2.0**-12
 
 
-def cell_integer_bits(cell_state: OperandType, allowed: range) -> int:
+def cell_integer_bits(cell_state: OperandType, allowed: range = range(7)) -> int:
     """How many of the cell's 15 bits stand before the point."""
     exponent = math.log2(cell_state.scale) if cell_state.scale > 0 else 0
     bits = round(exponent) + 15
@@ -85,7 +85,7 @@ class IntegerLstmCell(LstmCell):
 
     def measure(self, layer: Layer[OperandType], direction: str = "") -> Sizes:
         sizes = super().measure(layer)
-        cell_integer_bits(layer["cell state"], range(7))
+        cell_integer_bits(layer["cell state"])
         scales = {f"{gate} gate": self.gate_scale(gate, layer) for gate in self.gates(layer)}
         for role, scale in {**scales, "hidden": self.hidden_scale}.items():
             require(0 < scale < math.inf, f"the {role} scale is {scale}; expected more than 0")
@@ -134,7 +134,11 @@ _MATRICES = roles(INPUT_WEIGHTS) + roles(RECURRENT_WEIGHTS)
 
 
 class Quantized16BitLstm(Recurrent, code=OperationCode.QUANTIZED_16BIT_LSTM, level=3):
-    """One step of a plain LSTM whose activations span -1 to 1 and whose cell spans -16 to 16."""
+    """One step of a plain LSTM whose activations span -1 to 1 and whose cell spans -16 to 16.
+
+    As on Android, the input followed by the output state is multiplied by the recurrent weights
+    followed by the input weights, although their names suggest the other order.
+    """
 
     forms = (
         Form(
