@@ -1,12 +1,13 @@
 """Arithmetic on two tensors, element by element, with broadcasting."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from nnapi_py.core.codes import FuseCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, broadcast
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Limit, Op
+from nnapi_py.ops.base import Limit, Op, Rule
 from nnapi_py.ops.rules import output_scale_above_product, up_to_4d
 from nnapi_py.ops.slots import (
     ACTIVATION,
@@ -58,8 +59,8 @@ class Arithmetic(Binary):
 
     forms = (Form((*OPERANDS, ACTIVATION)),)
     types = (*typings(*FLOATS, *QUANT8S), *typings(INT32, level=4), *beyond(INT64, QUANT16_SYMM))
-    limits = (Limit(_up_to_4d_if_both_known),)
-    android_checks = (up_to_4d,)
+    limits: ClassVar[Sequence[Limit]] = (Limit(_up_to_4d_if_both_known),)
+    android_checks: ClassVar[Sequence[Rule]] = (up_to_4d,)
     accepts_empty = True
 
     def check_as_android(self, inputs: Sequence[OperandType]) -> None:

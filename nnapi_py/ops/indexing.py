@@ -1,5 +1,8 @@
 """Operations that take or give tensors of indexes."""
 
+from collections.abc import Sequence
+from typing import ClassVar
+
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
@@ -93,7 +96,9 @@ class OneHot(Op, name="ONE_HOT"):
     off: float = 0
     axis: int = -1
 
-    forms = (Form((INDICES, scalar("depth"), single("on", T), single("off", T), scalar("axis"))),)
+    forms: ClassVar[Sequence[Form]] = (
+        Form((INDICES, scalar("depth"), single("on", T), single("off", T), scalar("axis"))),
+    )
     types = _VALUES
 
     def infer(self, indices: OperandType) -> Dims:

@@ -1,13 +1,14 @@
 """Operations that reorder or repeat a tensor's elements, and the base of all that copy them."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Limit, Op
+from nnapi_py.ops.base import Limit, Op, Rule
 from nnapi_py.ops.reshaping import MOVABLE, MOVABLE_REALS
 from nnapi_py.ops.rules import same_quantization, up_to_4d
 from nnapi_py.ops.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
@@ -22,7 +23,7 @@ class Rearrangement(Op):
     """
 
     types = MOVABLE
-    android_checks = (same_quantization,)
+    android_checks: ClassVar[Sequence[Rule]] = (same_quantization,)
 
     def fill(self, output: OperandType) -> float:
         """The stored value of the elements that come from no input."""

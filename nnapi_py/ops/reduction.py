@@ -1,11 +1,14 @@
 """Operations that sum up, or search, the elements along axes."""
 
+from collections.abc import Sequence
+from typing import ClassVar
+
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.types import OperandType
 from nnapi_py.ops.arithmetic import NUMBERS
-from nnapi_py.ops.base import Op
+from nnapi_py.ops.base import Op, Rule
 from nnapi_py.ops.rules import same_quantization, up_to_4d
 from nnapi_py.ops.slots import (
     BOOL8,
@@ -34,9 +37,9 @@ class Reduction(Op):
     axes: tuple[int, ...]
     keep_dims: bool = False
 
-    forms = (Form((INPUT_UP_TO_4D, row("axes"), flag("keep_dims"))),)
+    forms: ClassVar[Sequence[Form]] = (Form((INPUT_UP_TO_4D, row("axes"), flag("keep_dims"))),)
     types = (*typings(*FLOATS, *QUANT8S), *_OR_ANY_NUMBER)
-    android_checks = (up_to_4d, same_quantization)
+    android_checks: ClassVar[Sequence[Rule]] = (up_to_4d, same_quantization)
 
     def reduced(self, rank: int) -> tuple[int, ...]:
         """The axes in order, counted from the front, once each."""

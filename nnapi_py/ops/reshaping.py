@@ -1,12 +1,14 @@
 """Operations that give the same bytes a new shape."""
 
 import math
+from collections.abc import Sequence
+from typing import ClassVar
 
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Op
+from nnapi_py.ops.base import Op, Rule
 from nnapi_py.ops.rules import same_quantization, up_to_4d
 from nnapi_py.ops.slots import (
     FLOATS,
@@ -29,7 +31,7 @@ MOVABLE_REALS = or_any_type(*typings(*FLOATS, *QUANT8S))
 class Reshaping(Op):
     """The output has the input's bytes."""
 
-    android_checks = (same_quantization,)
+    android_checks: ClassVar[Sequence[Rule]] = (same_quantization,)
 
 
 class Reshape(Reshaping, code=OperationCode.RESHAPE):
