@@ -30,7 +30,7 @@ def type_of(dtype, shape=None, scale=0.0, zero_point=0, *, code=None, channels=N
     if channels is not None:
         code = OperandCode.TENSOR_QUANT8_SYMM_PER_CHANNEL
         channels = ChannelScales(channels[0], tuple(np.float32(channels[1]).tolist()))
-    code = code or CODES[np.dtype(dtype).name]
+    code = CODES[np.dtype(dtype).name] if code is None else code
     return OperandType(code, shape, float(np.float32(scale)), zero_point, channels)
 
 

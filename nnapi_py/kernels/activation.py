@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nnapi_py.core import fixed_functions
+from nnapi_py.core.fixed_functions import WORD16
 from nnapi_py.core.fixed_point import quantize_multiplier, rounding_shift
 from nnapi_py.core.quantization import ACTIVATION_RANGES, round_half_away
 from nnapi_py.core.types import Array
@@ -16,7 +17,6 @@ from nnapi_py.ops.activation import Clamp, Elu, Gelu, HardSwish, LeakyRelu, Logi
 
 # Past 2 ** 4 the logistic function and tanh are flat.
 _SIGMOID_INTEGER_BITS = 4
-_INT16_MAX = 2**15 - 1
 # Formula 7.1.26 of Abramowitz and Stegun, which gives erfc to 1.5e-7.
 _ERFC_SLOPE = 0.3275911
 _ERFC_POLYNOMIAL = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
@@ -49,17 +49,11 @@ def tanh(op: Tanh, x: Tensor, out: Tensor) -> Any:
 def _mantissa_16(real: float) -> tuple[int, int]:
     """The int16 mantissa of a float32 number, and its shift."""
     mantissa, shift = map(int, quantize_multiplier(np.float32(real)))
-    return min((mantissa + 2**15) >> 16, _INT16_MAX), shift
-
-
-def _times_16(a: Array, b: int) -> Array:
-    return (a * b + 2**14) >> 15
+    return min((mantissa + 2**15) >> 16, WORD16.one), shift
 
 
 def _shifted_16(x: Array, left: int) -> Array:
-    if left < 0:
-        return rounding_shift(x, -left)
-    return np.asarray(np.clip(x << min(left, 16), -_INT16_MAX - 1, _INT16_MAX))
+    return rounding_shift(x, -left) if left < 0 else WORD16.saturate(x << min(left, 16))
 
 
 def _fixed_point_hard_swish(op: HardSwish, x: Tensor, out: Tensor) -> Array:
@@ -68,11 +62,11 @@ def _fixed_point_hard_swish(op: HardSwish, x: Tensor, out: Tensor) -> Array:
     mantissa, shift = _mantissa_16(fine_scale / (3 / 2**15))
     # The last bit of a left shift comes after the product, so that only the result saturates.
     early = max(shift - 1, 0)
-    third = _shifted_16(_times_16(_shifted_16(fine, early), mantissa), shift - early)
+    third = _shifted_16(WORD16.times(_shifted_16(fine, early), mantissa), shift - early)
     gate = (third + 2**15) >> 1
 
     mantissa, shift = _mantissa_16(fine_scale / out.type.scale)
-    gated = np.trunc(_times_16(fine, mantissa) * gate / 2**15)
+    gated = np.trunc(WORD16.times(fine, mantissa) * gate / 2**15)
     return stored(round_half_away(np.ldexp(gated, shift)), out)
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from nnapi_py.core.types import Array
 from nnapi_py.kernels.arithmetic import as_output
 from nnapi_py.kernels.base import Tensor, kernel
 from nnapi_py.kernels.elementwise import applying
@@ -35,5 +34,5 @@ kernel(comparison.LogicalNot)(applying(np.logical_not))
 
 
 @kernel(comparison.Select)
-def select(op: comparison.Select, condition: Tensor, a: Tensor, b: Tensor, out: Tensor) -> Array:
+def select(op: comparison.Select, condition: Tensor, a: Tensor, b: Tensor, out: Tensor) -> Any:
     return np.where(condition.data, as_output(a, out), as_output(b, out))
