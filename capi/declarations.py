@@ -14,8 +14,8 @@ _HEADERS = (
     "NeuralNetworksEx.h",
 )
 _FOREIGN_TYPES = "typedef struct AHardwareBuffer AHardwareBuffer;\n"
-_NOT_DECLARATIONS = re.compile(r"/\*.*?\*/|^#ifdef __cplusplus.*?^#endif|^#[^\n]*", re.S | re.M)
-_PROTOTYPE = re.compile(r"^(\w+) (ANeuralNetworks\w+)\(([^)]*)\);", re.M)
+_NOT_DECLARATIONS = re.compile(r"(?ms)/\*.*?\*/|^#ifdef __cplusplus.*?^#endif|^#[^\n]*")
+_PROTOTYPE = re.compile(r"^(\w+) (ANeuralNetworks\w+)\(([^)]*)\);", re.MULTILINE)
 
 
 @dataclass(frozen=True)

@@ -90,10 +90,21 @@ static bool find_base_prefix(const char* interpreter, char prefix[PATH_MAX]) {
     return true;
 }
 
+/* Without this package CPython cannot start, and says so in some 25 lines on the host's stderr. */
+static bool has_standard_library(const char* prefix) {
+    static char path[PATH_MAX];
+    return exists(path, "%s/lib/python" PYTHON_VERSION "/encodings", prefix) ||
+           exists(path, "%s/lib64/python" PYTHON_VERSION "/encodings", prefix);
+}
+
 bool load_libpython(const char* interpreter, struct failure* failure) {
     static const char* const folders[] = {"lib", "lib64", "lib/" MULTIARCH};
     static char prefix[PATH_MAX], path[PATH_MAX];
     if (!find_base_prefix(interpreter, prefix)) return fail(failure, "%s: %m", interpreter);
+    if (!has_standard_library(prefix)) {
+        return fail(failure, "%s has no standard library of Python " PYTHON_VERSION " under %s",
+                    interpreter, prefix);
+    }
     for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
         if (exists(path, "%s/%s/" LIBPYTHON, prefix, folders[i])) {
             /* Global, because extension modules expect to find Python's symbols there. */

@@ -27,4 +27,4 @@ def start(*, embedded: bool) -> None:
 def stop() -> None:
     """End an embedded interpreter's work. It is never finalised, as calls may still arrive."""
     atexit._run_exitfuncs()
-    gate.close()
+    gate.shut()

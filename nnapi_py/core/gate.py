@@ -15,6 +15,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from threading import RLock, Thread, get_ident
 
+from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.log import logger
 
 _Job = Callable[[], object]
@@ -22,20 +23,19 @@ _Job = Callable[[], object]
 _POLL_SECONDS = 0.001
 _MAX_IDLE_WORKERS = 8
 _FAULTS = {signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
+_HOSTS_SIGNALS = signal.valid_signals() - _FAULTS
 
 
 def start_thread(job: _Job) -> None:
     """Run `job` on a new thread, outside the gate, which does not hold up the process's exit."""
-
-    def run() -> None:
-        # The host's signals belong to the host's threads.
-        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals() - _FAULTS)
-        job()
-
+    # The thread inherits this mask: the host's signals belong to the host's threads.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _HOSTS_SIGNALS)
     try:
-        Thread(target=run, name="nnapi-worker", daemon=True).start()
+        Thread(target=job, name="nnapi-worker", daemon=True).start()
     except RuntimeError as error:
         raise MemoryError("the system has no thread to spare") from error
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 class Gate:
@@ -48,6 +48,7 @@ class Gate:
         self._door = RLock()
         self._closed_by: int | None = None
         self._exiting = False
+        self._shut = False
 
     def __enter__(self) -> None:
         # Announce, then look: `close` does the reverse, so one of the two always sees the other.
@@ -89,8 +90,16 @@ class Gate:
         self.close()
         self.open()
 
+    def shut(self) -> None:
+        """Close for good, and to this thread too: BLAS crashes once its destructor has run."""
+        self.close()
+        self._shut = True
+
     def _wait_until_open(self) -> None:
         me = get_ident()
+        if self._closed_by == me and self._shut:
+            self._inside.remove(me)
+            raise OpFailedError("the process is exiting, and the library's destructor has run")
         if self._closed_by != me and self._inside.count(me) == 1:
             self._inside.remove(me)
             with self._door:
