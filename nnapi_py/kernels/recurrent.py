@@ -26,7 +26,8 @@ States: TypeAlias = tuple[Array, ...]
 
 def sigmoid(x: Array) -> Array:
     """1 / (1 + exp(-x))."""
-    return np.reciprocal(1 + np.exp(-x))
+    shares: Array = 1 / (1 + np.exp(-x))
+    return shares
 
 
 ACTIVATIONS: dict[CellActivation, Callable[[Array], Array]] = {

@@ -11,7 +11,6 @@ from nnapi_py.ops.recurrent import (
     AUXILIARY_INPUT,
     CELL_ACTIVATION,
     DIRECTIONS,
-    INPUT,
     Bidirectional,
     CellActivation,
     Layer,
@@ -21,7 +20,7 @@ from nnapi_py.ops.recurrent import (
     prefixed,
 )
 from nnapi_py.ops.sizes import Sizes
-from nnapi_py.ops.slots import FLOATS, OUTPUT, B, Form, Slot, W, flag, real, tensor, typings
+from nnapi_py.ops.slots import FLOATS, INPUT, OUTPUT, B, Form, Slot, W, flag, real, tensor, typings
 
 GATES = ("input", "forget", "cell", "output")
 C = "C"  # the type of the cell state, and of the weights that multiply element by element

@@ -19,9 +19,10 @@ from nnapi_py.ops.lstm import (
     LstmCell,
     roles,
 )
-from nnapi_py.ops.recurrent import INPUT, Layer, OverSequence, Recurrent, prefixed
+from nnapi_py.ops.recurrent import Layer, OverSequence, Recurrent, prefixed
 from nnapi_py.ops.sizes import Sizes
 from nnapi_py.ops.slots import (
+    INPUT,
     OUTPUT,
     QUANT8,
     QUANT8_SIGNED,

@@ -14,7 +14,18 @@ from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import OperandType
 from nnapi_py.ops.base import Op
 from nnapi_py.ops.sizes import Sizes
-from nnapi_py.ops.slots import FLOATS, OUTPUT, Form, Parameter, Slot, flag, scalar, tensor, typings
+from nnapi_py.ops.slots import (
+    FLOATS,
+    INPUT,
+    OUTPUT,
+    Form,
+    Parameter,
+    Slot,
+    flag,
+    scalar,
+    tensor,
+    typings,
+)
 
 _Operand = TypeVar("_Operand")
 # The tensors of a layer that runs in one direction, by role, without those that are omitted.
@@ -35,7 +46,6 @@ class CellActivation(IntEnum):
 
 
 CELL_ACTIVATION = scalar("activation", parse=CellActivation)
-INPUT = tensor("input")
 AUXILIARY_INPUT = tensor("auxiliary input", optional=True)
 
 

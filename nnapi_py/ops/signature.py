@@ -38,11 +38,15 @@ class Signature(NamedTuple):
         return self.inputs + self.outputs
 
     @property
-    def is_nnapi(self) -> bool:
-        """Whether some Android has this form and this typing."""
+    def level(self) -> int:
+        """The lowest feature level that has this form and this typing."""
         codes = filter(None, map(self.typing.code, self.slots))
-        levels = (self.form_level, self.typing.level, *(ELEMENTS[code].level for code in codes))
-        return max(levels) < BEYOND_NNAPI
+        return max(self.form_level, self.typing.level, *(ELEMENTS[code].level for code in codes))
+
+    @property
+    def is_nnapi(self) -> bool:
+        """Whether some Android has them."""
+        return self.level < BEYOND_NNAPI
 
     def label(self, position: int) -> str:
         """'input 1 (filter)', for a position among the inputs and then the outputs."""
