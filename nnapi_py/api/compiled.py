@@ -15,7 +15,6 @@ from nnapi_py.api.tensor import Tensor, describe_interface, visible
 from nnapi_py.compiler.program import Program
 from nnapi_py.core.errors import BadStateError, Error
 from nnapi_py.core.gate import gate
-from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import Array
 from nnapi_py.execution.plan import Plan
 from nnapi_py.ir.spec import ModelSpec
@@ -24,7 +23,8 @@ from nnapi_py.ir.spec import ModelSpec
 class CompiledModel:
     """What `Model.compile` gives. Threads may share it; if it holds state, they take turns."""
 
-    def __init__(self, spec: ModelSpec, program: Program, settings: Settings) -> None:
+    def __init__(self, program: Program) -> None:
+        spec, settings = program.spec, program.settings
         self._spec = spec
         self._program = program
         self._capture_folder = settings.capture

@@ -7,47 +7,62 @@ import os
 from pathlib import Path
 
 from nnapi_py import frontends
+from nnapi_py.api.building.arithmetic import Arithmetic
+from nnapi_py.api.building.control_flow import ControlFlow
+from nnapi_py.api.building.detection import Detection
+from nnapi_py.api.building.functions import Functions
+from nnapi_py.api.building.indexing import Indexing
+from nnapi_py.api.building.layers import Layers
+from nnapi_py.api.building.movement import Movement
+from nnapi_py.api.building.recurrent import Recurrent
+from nnapi_py.api.building.reductions import Reductions
 from nnapi_py.api.compiled import CompiledModel
 from nnapi_py.api.failures import only_errors
-from nnapi_py.api.tensor import Tensor, describe_interface, visible
+from nnapi_py.api.tensor import describe_interface
 from nnapi_py.compiler.program import Program
+from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.gate import gate
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.text import counted
+from nnapi_py.devices.base import Device
 from nnapi_py.devices.registry import find_device
-from nnapi_py.ir.spec import ModelSpec
 
 
-class Model:
-    """A network of operations."""
+class Model(
+    Layers, Arithmetic, Functions, Reductions, Movement, Indexing, Recurrent, Detection, ControlFlow
+):
+    """A network of operations, with a method for each that adds it and infers its results' shapes.
 
-    def __init__(self) -> None:
-        self._spec = ModelSpec()
-
-    @property
-    def inputs(self) -> list[Tensor]:
-        """What it takes, in order."""
-        return visible(self._spec, self._spec.inputs)
-
-    @property
-    def outputs(self) -> list[Tensor]:
-        """What it gives, in order."""
-        return visible(self._spec, self._spec.outputs)
+    >>> model = Model()
+    >>> model.output(model.relu(model.add(model.input([2]), 1.0)))
+    >>> model.compile().run([-3, 3])
+    [array([0., 4.], dtype=float32)]
+    """
 
     @only_errors()
     def compile(
         self,
-        device: str | None = None,
+        device: str | Device | None = None,
         threads: int | None = None,
         settings: Settings | None = None,
     ) -> CompiledModel:
-        """Prepare it to run. The name of a `device` pins every operation to that device."""
-        settings = settings or Settings()
+        """Prepare it to run. A `device`, or its name, pins every operation to that device."""
+        settings = Settings() if settings is None else settings
+        if not isinstance(settings, Settings):
+            raise BadDataError(f"the settings are {type(settings).__name__}; expected Settings")
         if threads is not None:
             settings = dataclasses.replace(settings, threads=threads)
-        devices = None if device is None else [find_device(device, settings)]
+        if not isinstance(device, Device | None):
+            device = find_device(device, settings)
         with gate:
-            return CompiledModel(self._spec, Program(self._spec, devices, settings), settings)
+            return CompiledModel(Program(self._finished(), device and [device], settings))
+
+    @only_errors()
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as a capture, which `load` and every `nnapi` command read."""
+        from nnapi_py.frontends import capture
+
+        capture.save(_path(path), self._finished())
 
     def __repr__(self) -> str:
         operations = counted(len(self._spec.operations), "operation")
@@ -58,5 +73,11 @@ class Model:
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a .tflite or .circle file, an nnpackage or a capture, whatever its name."""
     model = Model()
-    model._spec = frontends.load(Path(path))
+    model._spec = frontends.load(_path(path))
     return model
+
+
+def _path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise BadDataError(f"expected a path, given {type(path).__name__}")
+    return Path(path)

@@ -18,17 +18,14 @@ class Tensor:
     """
 
     def __init__(self, spec: ModelSpec, index: int) -> None:
-        self._spec = spec
+        self._operand = spec.operands[index]
+        self._type = self._operand.type
         self._index = index
-
-    @property
-    def _type(self) -> OperandType:
-        return self._spec.operands[self._index].type
 
     @property
     def name(self) -> str:
         """Its name, which may be empty."""
-        return self._spec.operands[self._index].name
+        return self._operand.name
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -51,10 +48,10 @@ class Tensor:
         return self._type.zero_point
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Tensor) and vars(self) == vars(other)
+        return isinstance(other, Tensor) and self._operand is other._operand
 
     def __hash__(self) -> int:
-        return hash((self._spec, self._index))
+        return hash(self._operand)
 
     def __repr__(self) -> str:
         return f"<Tensor {describe(self._type, self.name)}>"

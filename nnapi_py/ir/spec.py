@@ -5,7 +5,7 @@ The C API, the Python builder and the loaders all make it; captures and export r
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
@@ -70,17 +70,30 @@ class ModelSpec:
         """Append an operand that refers to a complete model, for IF or WHILE."""
         return self.add_operand(OperandType(OperandCode.MODEL, interface=model.interface), model)
 
-    def add(self, op: Op, inputs: Sequence[int | None], outputs: Sequence[int]) -> None:
-        """Append `op` on these tensors, with a new operand for each of its parameters."""
+    def add(
+        self,
+        op: Op,
+        inputs: Sequence[int | None],
+        outputs: Sequence[int],
+        computed: Mapping[str, int] | None = None,
+    ) -> None:
+        """Append `op` on these tensors, with a new operand for each of its parameters.
+
+        `computed` has the operands, by role, of parameters that are known only at the run.
+        """
         given = [None if index is None else self.operands[index].type for index in inputs]
         indexes = [
-            self._add_literal(item) if isinstance(item, Literal) else inputs[item] or 0
+            self._parameter(item, computed or {})
+            if isinstance(item, Literal)
+            else inputs[item] or 0
             for item in encode(op, given, self.types(outputs)).inputs
         ]
         signature.match(type(op), self.types(indexes), self.types(outputs))
         self.operations.append(Operation(type(op), tuple(indexes), tuple(outputs)))
 
-    def _add_literal(self, literal: Literal) -> int:
+    def _parameter(self, literal: Literal, computed: Mapping[str, int]) -> int:
+        if literal.role in computed:
+            return computed[literal.role]
         return self.add_operand(literal.type, OMITTED if literal.value is None else literal.value)
 
     def types(self, indexes: Sequence[int]) -> tuple[OperandType, ...]:
