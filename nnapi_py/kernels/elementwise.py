@@ -68,7 +68,8 @@ def _look_up(core: Kernel, op: Op, *inputs: Tensor, out: Tensor) -> Any:
         return core(op, *inputs, out=out)
     table = _table(core, op, *(x.type.with_shape(()) for x in (out, *inputs)))
     index = np.left_shift(first, 8, dtype=np.uint16) | second[0] if second else first
-    return table.take(index, out=out.data, mode="wrap")  # the default mode copies the output
+    # The default mode would go through a copy of the output.
+    return table.take(index.reshape(out.data.shape), out=out.data, mode="wrap")
 
 
 def elementwise(for_8_bits: Kernel | None = None) -> Callable[[Kernel], Kernel]:

@@ -99,7 +99,8 @@ def fit(position: int, declared: OperandType, shape: Shape) -> OperandType:
         raise OpFailedError(f"output {position} would be {output}, with a negative size")
     if len(known) > MAX_RANK:
         raise OpFailedError(f"output {position} would have rank {len(known)}; {MAX_RANK} at most")
-    if math.prod(known) * output.dtype.itemsize > MAX_TENSOR_BYTES:
+    # numpy refuses absurd sizes even beside a 0.
+    if math.prod(filter(None, known)) * output.dtype.itemsize > MAX_TENSOR_BYTES:
         limit = f"a tensor holds {MAX_TENSOR_BYTES} bytes at most"
         raise OpFailedError(f"output {position} would be {output}; {limit}")
     return output

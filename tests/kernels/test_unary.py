@@ -90,6 +90,10 @@ def test_quantized_hard_swish_at_any_scale(scale):
     assert_nearest(run_op(HardSwish(), x), expected, x.type, steps=0.6)
 
 
+def test_a_looked_up_scalar_may_fill_an_output_of_one_element():
+    assert_same(run_op(unary.Abs(), tensor(-2, np.int8, 1), android_rules=True), [2])
+
+
 def test_16_bit_quantization():
     x, out = tensor([-9000, 0, 5000], np.int16, 2**-12), type_of(np.int16, None, 2**-15)
     assert_nearest(run_op(Tanh(), x, out=out), np.tanh(x.real), out)
