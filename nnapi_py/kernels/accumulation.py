@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 
 from nnapi_py.core.codes import FuseCode, OperandCode
 from nnapi_py.core.fixed_point import quantize_multiplier
-from nnapi_py.core.quantization import activation_range, scales
+from nnapi_py.core.quantization import ACTIVATION_RANGES, activation_range, scales
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.kernels.base import Tensor
 
@@ -36,27 +36,30 @@ def prepared_weights(
 
     `arrange(values, *arguments)` lays them out, so that a sum runs along all axes but the last.
     """
-    return weights.derived(_prepare, x.type.with_shape(()), arrange, *arguments)
+    if not x.type.is_quantized:
+        return weights.derived(_real, arrange, *arguments)
+    narrow, gain = weights.derived(_whole, np.float32, arrange, *arguments)
+    if gain * (256**x.data.itemsize - 1) <= _EXACT_IN_FLOAT32:
+        return narrow
+    zero = x.type.zero_point
+    if gain * (int(x.data.max(initial=zero)) - int(x.data.min(initial=zero))) <= _EXACT_IN_FLOAT32:
+        return narrow
+    return weights.derived(_whole, np.float64, arrange, *arguments)[0]
 
 
-def _prepare(
-    weights: Tensor, x: OperandType, arrange: Callable[..., Array], *arguments: Hashable
-) -> Array:
-    if not x.is_quantized:
-        return arrange(weights.real, *arguments)
-    whole = arrange(centered(weights.data, weights.type.zero_point, np.float32), *arguments)
-    return whole if _greatest_sum(whole, x) <= _EXACT_IN_FLOAT32 else whole.astype(np.float64)
+def _real(weights: Tensor, arrange: Callable[..., Array], *arguments: Hashable) -> Array:
+    return arrange(weights.real, *arguments)
 
 
-def _greatest_sum(weights: Array, x: OperandType) -> float:
-    """A bound on every partial sum, whatever the input and the order."""
-    stored = np.iinfo(x.dtype)
-    above, below = stored.max - x.zero_point, x.zero_point - stored.min
-    terms = tuple(range(weights.ndim - 1))
-    positive = weights.clip(min=0).sum(terms, np.float64)
-    negative = positive - weights.sum(terms, np.float64)
-    extremes = [above * positive + below * negative, below * positive + above * negative]
-    return float(np.max(extremes, initial=0))
+def _whole(
+    weights: Tensor, dtype: DTypeLike, arrange: Callable[..., Array], *arguments: Hashable
+) -> tuple[Array, float]:
+    """The factors, and their gain: no partial sum exceeds that times the range of the input."""
+    factors = arrange(centered(weights.data, weights.type.zero_point, dtype), *arguments)
+    terms = tuple(range(factors.ndim - 1))
+    positive = factors.clip(min=0).sum(terms, np.float64)
+    negative = positive - factors.sum(terms, np.float64)
+    return factors, float(np.max([positive, negative]))
 
 
 def zero_bias(channels: int) -> Tensor:
@@ -70,7 +73,14 @@ def room_for_sums(out: Array, weights: Array) -> Array:
 
 
 def epilogue(
-    activation: FuseCode, x: Tensor, weights: Tensor, bias: Tensor, out: Tensor, pixels: int = 1
+    activation: FuseCode,
+    x: Tensor,
+    weights: Tensor,
+    bias: Tensor,
+    out: Tensor,
+    pixels: int = 1,
+    *,
+    rounds_twice: bool = True,
 ) -> Callable[[Array, Array], None]:
     """A function `(sums, target)` that adds the bias, activates, and stores in a part of `out`.
 
@@ -78,15 +88,15 @@ def epilogue(
     fast along those as along the few channels of one pixel.
     """
     if not x.type.is_quantized:
-        return bias.derived(_Activation, activation, out.type.with_shape(()), pixels)
-    types = x.type.scale, weights.type, out.type.with_shape(())
-    return bias.derived(_Requantization, activation, *types, pixels)
+        return bias.derived(_Activation, activation, pixels)
+    types = x.type.scale, weights.type, out.type
+    return bias.derived(_Requantization, activation, *types, pixels, rounds_twice)
 
 
 class _Activation:
-    def __init__(self, bias: Tensor, activation: FuseCode, out: OperandType, pixels: int) -> None:
+    def __init__(self, bias: Tensor, activation: FuseCode, pixels: int) -> None:
         self.bias = np.tile(bias.real, pixels)
-        self.bounds = None if activation is FuseCode.NONE else activation_range(activation, out)
+        self.bounds = None if activation is FuseCode.NONE else ACTIVATION_RANGES[activation]
 
     def __call__(self, sums: Array, target: Array) -> None:
         rows = sums.reshape(-1, self.bias.size)
@@ -113,6 +123,7 @@ class _Requantization:
         weights: OperandType,
         out: OperandType,
         pixels: int,
+        rounds_twice: bool,
     ) -> None:
         # Android rounds this product to float32. TensorFlow Lite does so only for uint8.
         precision = np.float32 if weights.channels is None else np.float64
@@ -120,7 +131,7 @@ class _Requantization:
         real = np.broadcast_to(product.astype(np.float64) / out.scale, bias.data.shape)
         mantissa, shift = quantize_multiplier(real)
         multiplier = np.ldexp(mantissa, shift - 31)
-        nudge = np.ldexp(shift < 0, shift - 1, dtype=np.float64)
+        nudge = np.ldexp(shift < 0, shift - 1 - 31 * (not rounds_twice), dtype=np.float64)
 
         # Counted from the least stored value nothing is negative, so the cast rounds down.
         self.least = np.iinfo(out.dtype).min

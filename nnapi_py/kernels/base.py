@@ -23,6 +23,7 @@ _Derived = TypeVar("_Derived")
 
 _KERNELS: dict[type[Op], Kernel] = {}
 _UNALLOCATED = np.empty(0)
+_MAX_DERIVED = 32  # arguments may follow shapes that change with every run
 
 
 @final
@@ -59,12 +60,12 @@ class Tensor:
 
     def derived(self, function: Callable[..., _Derived], *arguments: Hashable) -> _Derived:
         """`function(self, *arguments)`, which a constant works out in the first run only."""
-        if self._derived is None:
-            self._derived = {}
-        key = (function, *arguments)
-        if key not in self._derived:
-            self._derived[key] = function(self, *arguments)
-        return cast("_Derived", self._derived[key])
+        known, key = self._derived or {}, (function, *arguments)
+        if (result := known.get(key)) is None:
+            result = function(self, *arguments)
+            known = self._derived or {}
+            self._derived = {key: result} | (known if len(known) < _MAX_DERIVED else {})
+        return cast("_Derived", result)
 
 
 def kernel(*kinds: type[Op]) -> Callable[[_Function], _Function]:

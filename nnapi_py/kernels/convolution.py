@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nnapi_py.core.types import Array
+from nnapi_py.core.types import Array, OperandType
 from nnapi_py.kernels.accumulation import (
     centered,
     epilogue,
@@ -23,6 +23,7 @@ from nnapi_py.ops.convolution import (
     TransposeConv2D,
     TransposeConvEx,
 )
+from nnapi_py.ops.window import Window
 
 # A band of this many elements stays in the cache from its first step to its last.
 _BAND_ELEMENTS = 1 << 16
@@ -38,6 +39,10 @@ def _bands(out: Array, row_elements: int) -> Iterator[tuple[slice, slice]]:
             yield slice(image, image + images), slice(row, row + rows)
 
 
+def _window(weights: Tensor, op: Convolution | TransposeConv2D, x: OperandType) -> Window:
+    return op.window(x, weights.type)
+
+
 def _filters_last(filters: Array) -> Array:
     return np.ascontiguousarray(filters.transpose(1, 2, 3, 0))
 
@@ -48,7 +53,7 @@ def convolve(op: Convolution, x: Tensor, weights: Tensor, bias: Tensor, out: Ten
     _, _, width, filters = out.data.shape
     factors = prepared_weights(weights, x, _filters_last)
     finish = epilogue(op.activation, x, weights, bias, out, width)
-    seen = patches(x, op.window(x.type, weights.type), factors.dtype)
+    seen = patches(x, weights.derived(_window, op, x.type), factors.dtype)
     # One matrix product for each group: [pixels, terms] @ [terms, filters].
     depth, terms = factors.shape[2], factors.size // filters
     groups = seen.shape[-1] // depth
@@ -78,7 +83,7 @@ def convolve_depthwise(
     _, _, width, depth = out.data.shape
     factors = prepared_weights(weights, x, _repeated, width)
     finish = epilogue(op.activation, x, weights, bias, out, width)
-    window = op.window(x.type, weights.type)
+    window = weights.derived(_window, op, x.type)
     if op.multiplier > 1:
         data = x.data.repeat(op.multiplier, axis=3)
         x = Tensor(data, x.type.with_shape(data.shape))
@@ -102,7 +107,7 @@ def convolve_transposed(
     factors = prepared_weights(weights, x, _filters_last)
     image = centered(x.data, x.type.zero_point, factors.dtype)
     pixels = image.reshape(-1, image.shape[3])
-    rows, columns = op.window(x.type, weights.type)
+    rows, columns = weights.derived(_window, op, x.type)
     sums = room_for_sums(out.data, factors)
     sums.fill(0)
     for i, j in np.ndindex(factors.shape[:2]):

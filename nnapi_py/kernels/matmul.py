@@ -29,7 +29,9 @@ def fully_connected(
     rows = centered(x.data, x.type.zero_point, factors.dtype).reshape(-1, depth)
     sums = room_for_sums(out.data, factors)
     np.matmul(rows, factors, out=sums.reshape(-1, units))
-    epilogue(op.activation, x, weights, bias, out)(sums, out.data)
+    # Android has no scales by channel here. TensorFlow Lite, which has, rounds only once.
+    as_android = weights.type.channels is None
+    epilogue(op.activation, x, weights, bias, out, rounds_twice=as_android)(sums, out.data)
     return out.data
 
 

@@ -35,7 +35,8 @@ def l2_normalization(op: L2Normalization, x: Tensor, out: Tensor) -> Array:
     else:
         values *= UNIT_STEPS
     steps = multiply_by_quantized_multiplier(values, inverse)
-    return steps.clip(-UNIT_STEPS, UNIT_STEPS - 1) + out.type.zero_point
+    stored: Array = steps.clip(-UNIT_STEPS, UNIT_STEPS - 1) + out.type.zero_point
+    return stored
 
 
 @kernel(LocalResponseNormalization)
@@ -54,8 +55,8 @@ def local_response_normalization(op: LocalResponseNormalization, x: Tensor, out:
 @channels_last
 def instance_normalization(op: InstanceNormalization, x: Tensor, out: Tensor) -> Array:
     def mean(image: Array) -> Array:
-        total: Array = image.sum((1, 2), np.float64, keepdims=True)
-        return (total / (image.shape[1] * image.shape[2])).astype(np.float32)
+        precise: Array = image.mean((1, 2), np.float64, keepdims=True)
+        return precise.astype(np.float32)
 
     deviation = x.data - mean(x.data)
     scaled: Array = deviation * op.gamma / np.sqrt(mean(np.square(deviation)) + op.epsilon)

@@ -11,7 +11,8 @@ from nnapi_py.ops.resize import ResizeBilinear, ResizeNearestNeighbor
 def _pixels(image: Array, rows: Array, columns: Array) -> Array:
     """The image made of these rows and columns."""
     batch, height, width, depth = image.shape
-    return image.reshape(batch, height * width, depth).take(rows[:, None] * width + columns, 1)
+    places: Array = rows[:, None] * width + columns
+    return image.reshape(batch, height * width, depth).take(places, axis=1)
 
 
 @kernel(ResizeNearestNeighbor)

@@ -36,8 +36,9 @@ def patches(x: Tensor, window: Window, dtype: DTypeLike) -> Array:
 def _places(axis: Axis) -> Array:
     """The index of each tap at each position, along an axis with one element of padding a side."""
     starts = np.arange(axis.steps) * axis.stride - axis.before
-    places: Array = np.add.outer(starts, np.arange(axis.taps) * axis.dilation)
-    return places.clip(-1, axis.size) + 1
+    places = np.add.outer(starts, np.arange(axis.taps) * axis.dilation)
+    framed: Array = places.clip(-1, axis.size) + 1
+    return framed
 
 
 def _padded(image: Array, rows: tuple[int, int], columns: tuple[int, int], fill: int) -> Array:
