@@ -2,17 +2,20 @@
 
 PYTHON ?= python3
 CFLAGS ?= -O2 -Wall -Wextra
-SHARED ?= ../shared
 
 BIN := .venv/bin
 INSTALLED := .venv/installed
-LIBRARY := nnapi_py/lib/libneuralnetworks.so
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NATIVE_SOURCES := pyproject.toml setup.py $(shell find capi include -type f -not -name '*.pyc')
 
-.PHONY: test lint demo demo-photo demo-photo-compare demo-android conformance clean
+.PHONY: test test-slow lint demo demo-photo demo-photo-compare demo-android clean
+.DELETE_ON_ERROR:
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto
+
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -q -m slow
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
@@ -23,30 +26,16 @@ lint: $(INSTALLED)
 demo: build/digits/digits build/digits/held_out.bin
 	$< examples/digits/weights.bin build/digits/held_out.bin
 
-# make demo-photo IMAGE=path
+# Both take IMAGE=path.
+demo-photo-compare: DEVICES := nnapi-jit nnapi-reference
 demo-photo demo-photo-compare: build/photo/classify
 	$(BIN)/python examples/photo/prepare.py build/photo $${IMAGE:+"$$IMAGE"}
-	$< build/photo $(if $(findstring compare,$@),nnapi-jit nnapi-reference)
+	$< build/photo $(DEVICES)
 
 demo-android: $(INSTALLED)
 	cmake -S examples/android -B build/android -Dnnapi_DIR="$$($(BIN)/nnapi config --cmake-dir)"
 	cmake --build build/android
 	cd build/android && ./forecast
-
-# The slow tests, then Android's recorded behaviour, which is kept outside this repository.
-conformance: $(INSTALLED)
-	$(BIN)/pytest -q -m slow
-ifeq ($(wildcard $(SHARED)/conformance),)
-	@echo "$(SHARED) is absent, so the checks against Android's data did not run."
-else
-	$(BIN)/python $(SHARED)/abi/check_abi.py include $(LIBRARY)
-	$(BIN)/python $(SHARED)/constraints/check_constraints.py $(LIBRARY)
-	$(BIN)/python $(SHARED)/conformance/run_vectors.py $(LIBRARY) --mode all
-	$(BIN)/python $(SHARED)/conformance/run_vectors.py $(LIBRARY) --device nnapi-reference --exact-int32
-	$(BIN)/python $(SHARED)/conformance/run_vectors.py $(LIBRARY) --vectors $(SHARED)/generated/vectors
-	$(BIN)/python $(SHARED)/models/check_models.py
-	$(BIN)/python $(SHARED)/models/check_models.py --device nnapi-reference
-endif
 
 clean:
 	rm -rf build dist
@@ -55,7 +44,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 $(INSTALLED): $(NATIVE_SOURCES) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[demo,lint,test]'
+	$(PIP_INSTALL) --editable '.[demo,lint,test]'
 	touch $@
 
 build/%: examples/%.c examples/builder.h $(INSTALLED)
@@ -65,3 +54,5 @@ build/%: examples/%.c examples/builder.h $(INSTALLED)
 build/digits/held_out.bin: examples/digits/data.py | $(INSTALLED)
 	mkdir -p $(@D)
 	$(BIN)/python $< $@
+
+include conformance.mk

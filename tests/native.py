@@ -1,7 +1,10 @@
 """Short ways for tests to build and run C programs."""
 
+import shutil
 import subprocess
 from pathlib import Path
+
+import pytest
 
 import nnapi_py as nn
 
@@ -27,6 +30,8 @@ def output_of(*command, **options):
 
 def tool(*command, **options):
     """Run a build tool in this process's environment, and return what it prints."""
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
     done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

@@ -1,0 +1,64 @@
+# `make conformance`: the slow tests, then every check against Android's recorded behaviour, real
+# models, real clients and other runtimes. Those checks and their data are kept outside this
+# repository, in SHARED. Each group is a target of its own; `make -k` carries on past a failure.
+
+SHARED ?= ../shared
+JOBS ?= $(shell nproc)
+
+LIBRARY := nnapi_py/lib/libneuralnetworks.so
+PEERS := .venv/peers
+CHECK := $(BIN)/python $(SHARED)
+VECTORS := $(CHECK)/conformance/run_vectors.py $(LIBRARY) --jobs $(JOBS)
+GENERATED := $(VECTORS) --vectors $(SHARED)/generated/vectors
+MODELS := $(CHECK)/models/check_models.py
+
+SETTINGS := \
+	$(addprefix NNAPI_EXECUTOR=,linear dataflow parallel interpreter) \
+	$(addprefix NNAPI_MEMORY_PLANNER=,bump first-fit interference) \
+	NNAPI_OP_DEVICE=CONV_2D=nnapi-jit,DEPTHWISE_CONV_2D=nnapi-reference,ADD=nnapi-reference
+
+# The models that TensorFlow Lite's delegate can run on Android itself.
+DELEGATED := dtln* face_* kws_* mnist_lstm_f32 mobilenet_v1* mobilenet_v2_f32 mobilenet_v3* \
+	movie_review* resnet18_half* resnet8* transformer* yamnet*
+
+GROUPS := $(addprefix conformance-,abi vectors jit models settings clients speed)
+.PHONY: conformance $(GROUPS)
+
+conformance: test-slow $(if $(wildcard $(SHARED)/conformance),$(GROUPS))
+	@test -d $(SHARED)/conformance || echo "$(SHARED) is absent, so only the slow tests ran."
+
+conformance-abi: $(INSTALLED)
+	$(CHECK)/abi/check_abi.py include $(LIBRARY)
+	$(CHECK)/constraints/check_constraints.py $(LIBRARY)
+
+conformance-vectors: $(INSTALLED)
+	$(VECTORS) --mode all
+	$(VECTORS) --device nnapi-reference --exact-int32
+	$(GENERATED)
+
+conformance-jit: $(INSTALLED)
+	$(VECTORS) --device nnapi-jit
+	$(GENERATED) --device nnapi-jit
+
+conformance-models: $(INSTALLED)
+	$(MODELS)
+	$(MODELS) --device nnapi-reference
+
+conformance-settings: $(INSTALLED)
+	for setting in $(SETTINGS); do \
+		echo "$$setting" && env "$$setting" $(MODELS) && env "$$setting" $(GENERATED) || exit; \
+	done
+
+# x86-64 only. tflite-support needs the system's libusb-1.0.
+conformance-clients: $(PEERS)
+	$(CHECK)/clients/torch_client.py $(LIBRARY)
+	$(CHECK)/clients/tflite_client.py $(LIBRARY) $(DELEGATED:%=$(SHARED)/models/%.tflite)
+
+conformance-speed: $(PEERS)
+	$(CHECK)/models/compare_speed.py --threads 1 --limit 0.80
+	$(CHECK)/models/compare_speed.py --threads 2 --limit 0.90
+
+$(PEERS): | $(INSTALLED)
+	$(PIP_INSTALL) torch==2.13.0 ai-edge-litert==2.4.1
+	$(PIP_INSTALL) --no-deps openvino tflite-support==0.4.4
+	touch $@
