@@ -1,0 +1,50 @@
+"""Opens a file that may be anything, and says what it is when it is no model of ours."""
+
+import mmap
+import re
+from pathlib import Path
+from typing import TypeAlias
+
+from nnapi_py.core.errors import BadDataError
+
+Content: TypeAlias = mmap.mmap | bytes
+
+_HEAD_BYTES = 256
+_CONVERT = "convert it to .tflite first"
+_FOREIGN = {
+    rb"version https://git-lfs": "a Git LFS pointer; `git lfs pull` fetches the model itself",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)": (
+        "a web page or XML; download the raw file, not the page that shows it"
+    ),
+    rb"\x89HDF": f"an HDF5 file, such as Keras saves; {_CONVERT}",
+    rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a]": f"an ONNX model; {_CONVERT}",
+    rb"GGUF": f"a GGUF model; {_CONVERT}",
+    rb"\x80[\x02-\x05]": f"a Python pickle, such as PyTorch saves; {_CONVERT}",
+    rb'.{4}\0{4}\{"': f"a safetensors file, which holds weights but no graph; {_CONVERT}",
+    rb"\x93NUMPY": "a numpy array, not a model",
+    rb"\x89PNG|\xff\xd8\xff": "an image, not a model",
+    rb"\x1f\x8b|\xfd7zXZ|BZh|\x28\xb5\x2f\xfd": "compressed; unpack it first",
+}
+
+
+def map_file(path: Path) -> Content:
+    """The file's bytes, read-only, which the system reads in as they are touched."""
+    size = path.stat().st_size
+    if not path.is_file():
+        raise BadDataError("it is not a regular file")
+    if size == 0:
+        raise BadDataError("the file is empty")
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def foreign(content: Content) -> BadDataError:
+    """The refusal of a file that is in none of our formats."""
+    head = content[:_HEAD_BYTES]
+    for pattern, what in _FOREIGN.items():
+        if re.match(pattern, head, re.DOTALL):
+            return BadDataError(f"the file is {what}")
+    return BadDataError(
+        f"the file starts with {head[:8]!r}; expected a .tflite or .circle model,"
+        " an nnpackage or a capture"
+    )

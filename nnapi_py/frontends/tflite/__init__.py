@@ -1,0 +1,1 @@
+"""TensorFlow Lite's flatbuffer, and Circle, its dialect: `reader` reads, `subgraphs` translates."""
