@@ -3,83 +3,148 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import cache, lru_cache
+from weakref import WeakValueDictionary
 
-from nnapi_py.core.errors import BadDataError
+from nnapi_py.compiler.lowering import Lowered
+from nnapi_py.compiler.pipeline import InputTypes, Pipeline
+from nnapi_py.compiler.reports import Placement, placements
+from nnapi_py.compiler.roster import Roster
+from nnapi_py.core import log
+from nnapi_py.core.errors import BadDataError, OpFailedError
+from nnapi_py.core.levels import LATEST, RELEASES
 from nnapi_py.core.settings import Settings
-from nnapi_py.core.types import OperandType
 from nnapi_py.devices.base import Device
-from nnapi_py.devices.reference import ReferenceDevice
-from nnapi_py.execution.control_flow import STEPS
-from nnapi_py.execution.frames import Frames
-from nnapi_py.execution.jobs import Job, linear
 from nnapi_py.execution.plan import Plan
-from nnapi_py.execution.steps import CopyStep, LateStep, variables
-from nnapi_py.ir.graph import Graph, Value
+from nnapi_py.ir.dot import as_dot
+from nnapi_py.ir.graph import Graph
+from nnapi_py.ir.order import operation_label
 from nnapi_py.ir.spec import ModelSpec
 from nnapi_py.passes.propagation import propagate
 
-
-def supported_operations(
-    spec: ModelSpec, devices: Sequence[Device], settings: Settings | None = None
-) -> list[bool]:
-    """For each operation of the model, whether one of `devices` runs it."""
-    graph = Graph.from_spec(spec)
-    propagate(graph)
-    declined = {n.index for n in graph.nodes if all(d.decline(n) for d in devices)}
-    return [index not in declined for index in range(len(spec.operations))]
+_KEPT_PLANS = 8
 
 
-class Program:
+class _Plans:
+    """The plans of one model, for the input types that were seen last."""
+
+    def __init__(self, spec: ModelSpec, pipeline: Pipeline) -> None:
+        self.spec = spec
+        self.input_types = spec.types(spec.inputs)
+        self._pipeline = pipeline
+        self._specialized = lru_cache(_KEPT_PLANS)(pipeline.compile)
+        self._general: Plan | None = None
+
+    def prepare(self) -> None:
+        """Compile now if the shapes are known, and otherwise see that the devices will do."""
+        if all(operand.is_static for operand in self.input_types):
+            self._general = self._pipeline.compile(self.input_types)
+        else:
+            self._pipeline.check_support()
+
+    @property
+    def plan(self) -> Plan:
+        """The plan for inputs of any shape that the model declares."""
+        if self._general is None:
+            self._general = self._pipeline.compile(self.input_types)
+        return self._general
+
+    def plan_for(self, input_types: InputTypes) -> Plan:
+        """The plan for inputs of just these types. None is an omitted input."""
+        key = tuple(input_types)
+        try:
+            return self.plan if key == self.input_types else self._specialized(key)
+        except BadDataError as error:  # the compilation has succeeded; it is the run that fails
+            raise OpFailedError(str(error)) from None
+
+
+class Program(_Plans):
     """`devices` are the only ones to use; None leaves the choice to the compiler."""
 
     def __init__(
         self, spec: ModelSpec, devices: Sequence[Device] | None, settings: Settings
     ) -> None:
-        self.spec, self.settings = spec, settings
-        self.input_types = spec.types(spec.inputs)
-        supported = supported_operations(spec, devices or [ReferenceDevice()])
-        if not all(supported):
-            raise BadDataError(f"no device runs operation {supported.index(False)}")
-        self._plan_for = lru_cache(16)(self._compile)
+        log.logger.setLevel(log.LEVELS[settings.log])
+        if settings.feature_level < LATEST:
+            _require_level(spec, settings.feature_level)
+        if settings.scheduler == "heft" and settings.profile is None:
+            log.logger.warning("NNAPI_PROFILE is not set, so heft can only go by preference")
+        if settings.executor == "parallel":
+            # The cores go to the branches.
+            settings = replace(settings, threads=settings.threads or 1)
+        roster = Roster.of(devices, settings)
+        callees = _Callees(roster, settings)
+        super().__init__(spec, Pipeline(spec, roster, settings, callees))
+        self.prepare()
+        if self._general is None:
+            self._referenced = [callees(model) for model in spec.walk() if model is not spec]
 
-    @cached_property
-    def plan(self) -> Plan:
-        """The plan for the input types that the model declares."""
-        return self._compile(self.input_types)
+    def lower(self, input_types: InputTypes | None = None) -> Lowered:
+        """The graph and the partitions from which the plan for these types is made."""
+        return self._pipeline.lower(input_types)
 
-    def plan_for(self, input_types: Sequence[OperandType | None]) -> Plan:
-        """The plan for inputs of just these types. None is an omitted input."""
-        return self._plan_for(tuple(input_types))
+    def placements(self, input_types: InputTypes | None = None) -> list[Placement]:
+        """For each operation of the model, which device got it and why no other did."""
+        return placements(self.lower(input_types), len(self.spec.operations))
 
-    def _compile(self, input_types: Sequence[OperandType | None]) -> Plan:
-        from nnapi_py.execution.steps import CompiledStep
+    def as_dot(self, input_types: InputTypes | None = None) -> str:
+        """The picture that NNAPI_DUMP_GRAPH draws last."""
+        return as_dot(self.lower(input_types).graph)
 
-        graph = Graph.from_spec(self.spec, input_types)
+
+class _Callees:
+    """Compiles each referenced model once, however many operations refer to it."""
+
+    def __init__(self, roster: Roster, settings: Settings) -> None:
+        self._roster, self._settings = roster, settings
+        # Weak, because they refer back to this: a cycle would keep their arenas after a free.
+        self._compiled: WeakValueDictionary[ModelSpec, _Plans] = WeakValueDictionary()
+
+    def __call__(self, spec: ModelSpec) -> _Plans:
+        if (plans := self._compiled.get(spec)) is None:
+            # An operation's number is one of the main model's.
+            by_type = {k: v for k, v in self._settings.op_device.items() if isinstance(k, str)}
+            settings = replace(self._settings, op_device=by_type)
+            plans = _Plans(spec, Pipeline(spec, self._roster, settings, self))
+            try:
+                plans.prepare()
+            except BadDataError as error:
+                raise error.within("a referenced model") from None
+            self._compiled[spec] = plans
+        return plans
+
+
+def supported_operations(
+    spec: ModelSpec, devices: Sequence[Device], settings: Settings | None = None
+) -> list[bool]:
+    """For each operation, whether `devices` run it, and all in the models that it refers to.
+
+    One that the compiler works out from constants needs no device.
+    """
+    roster = Roster.of(devices, settings or Settings())
+
+    @cache
+    def judge(model: ModelSpec) -> list[bool]:
+        graph = Graph.from_spec(model)
         propagate(graph)
-        ends = [*graph.inputs, *(Value(value.type) for value in graph.outputs)]
-        results = [value for node in graph.nodes for value in node.outputs]
-        places = {value: place for place, value in enumerate([*ends, *results])}
-        jobs = []
-        from nnapi_py.execution.frames import View
-        from nnapi_py.memory.planners import Block, plan_arena
-
+        verdicts = [True] * len(model.operations)
         for node in graph.nodes:
-            reads = variables(node)
-            if node.is_resolved:
-                part = Graph([node], reads, node.outputs)
-                step = CompiledStep([node], ReferenceDevice().compile(part, self.settings))
-            elif node.kind in STEPS:
-                models = [v.model for v in node.reads if v.model]
-                step = STEPS[node.kind](node, [Program(m, None, self.settings) for m in models])
-            else:
-                step = LateStep(node)
-            jobs.append(Job(step, [places[v] for v in reads], [places[v] for v in node.outputs]))
-        for position, value in enumerate(graph.outputs):
-            reads = [] if value.is_constant else [places[value]]
-            jobs.append(Job(CopyStep(position, value.data, ""), reads, [len(graph.inputs) + position]))
-        arena = plan_arena([Block(v.type.nbytes if v.type.is_static else 0, 0, 0) for v in results], "bump")
-        views = [View(v.type, o) if v.type.is_static else None for v, o in zip(results, arena.offsets)]
-        order = sorted(range(len(graph.outputs)), key=lambda p: places.get(graph.outputs[p], 0))
-        types = [value.type for value in graph.outputs]
-        return Plan(jobs, Frames(views, arena.size), linear(jobs), types, order)
+            is_accepted = len(roster.refusals(node, model)) < len(roster.devices)
+            inner = (all(judge(value.model)) for value in node.reads if value.model)
+            verdicts[node.index] = is_accepted and all(inner)
+        return verdicts
+
+    return judge(spec)
+
+
+def _require_level(spec: ModelSpec, highest: int) -> None:
+    for model in spec.walk():
+        for index, operation in enumerate(model.operations):
+            level, reason = model.need(operation)
+            if level > highest:
+                needs = "is beyond NNAPI"
+                if level in RELEASES:
+                    needs = f"needs feature level {level} (Android {RELEASES[level].android})"
+                found = f"{operation_label(operation.kind.name, index)} {needs}: {reason}"
+                raise BadDataError(f"{found}; NNAPI_FEATURE_LEVEL is {highest}")

@@ -1,5 +1,7 @@
 """What a user can choose, from Python or through the environment."""
 
+# ruff: noqa: RUF009 (each call in the class gives a `field`)
+
 from __future__ import annotations
 
 import os

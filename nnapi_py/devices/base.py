@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Protocol
@@ -12,6 +13,10 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import Array
 from nnapi_py.core.version import VERSION
 from nnapi_py.ir.graph import Graph, Node
+
+# A name has to fit in the settings' lists, and in a C string.
+NAME_PATTERN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
+NAME_RULE = "letters, digits, '.', '_' and '-', as in vendor-device"
 
 
 class Executable(Protocol):
@@ -28,6 +33,8 @@ class Device(ABC):
     type: DeviceTypeCode = DeviceTypeCode.CPU
     version: str = VERSION
     feature_level: int = LATEST
+    # Whether, at the latest level, it is also offered what no Android has.
+    extends_nnapi: bool = True
     # The layout that its image operations must have; None takes either.
     layout: Layout | None = None
     # Whether it compiles neighbouring operations together, or each alone.
@@ -37,7 +44,8 @@ class Device(ABC):
     def decline(self, node: Node) -> str | None:
         """Why it cannot run `node`, or None if it can.
 
-        An unresolved node is offered again at the run, once its parameters are known.
+        An image operation comes in the device's layout. An unresolved node is offered again at
+        the run, once its parameters are known.
         """
 
     @abstractmethod

@@ -1,5 +1,6 @@
-"""Which devices there are."""
+"""Which devices there are: simulated ones, plug-ins, the JIT and the reference."""
 
+from collections.abc import Collection
 from functools import cache
 
 from nnapi_py.core.errors import BadDataError
@@ -7,14 +8,29 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.core.text import one_of
 from nnapi_py.devices.base import Device
 from nnapi_py.devices.jit import JitDevice
-from nnapi_py.devices.reference import ReferenceDevice
+from nnapi_py.devices.plugins import load_plugins
+from nnapi_py.devices.reference import REFERENCE, ReferenceDevice
+from nnapi_py.ops import BY_NAME
 
 
 def available_devices(settings: Settings | None = None) -> tuple[Device, ...]:
     """The devices on offer, the most preferred first. The same settings give the same objects."""
     settings = settings or Settings()
-    known = {device.name: device for device in _built_in(settings.feature_level)}
-    return tuple(known[name] for name in settings.devices or known)
+    known = {device.name: device for device in _installed(settings.feature_level)}
+    if settings.simulate:
+        from nnapi_py.devices.simulation_file import simulated_devices
+
+        simulated = simulated_devices(settings.simulate, frozenset(known), settings.feature_level)
+        known = {device.name: device for device in simulated} | known
+    for name in settings.devices:
+        _require_device("NNAPI_DEVICES", name, known)
+    offered = settings.devices or list(known)
+    for operation, name in settings.op_device.items():
+        _require_device("NNAPI_OP_DEVICE", name, [*offered, REFERENCE])
+        if isinstance(operation, str) and operation not in BY_NAME:
+            valid = one_of(["an operation's number", *sorted(BY_NAME)])
+            raise BadDataError(f"NNAPI_OP_DEVICE names {operation!r}; expected {valid}")
+    return tuple(known[name] for name in offered)
 
 
 def find_device(name: str, settings: Settings | None = None) -> Device:
@@ -25,9 +41,15 @@ def find_device(name: str, settings: Settings | None = None) -> Device:
     return offered[name]
 
 
+def _require_device(variable: str, name: str, names: Collection[str]) -> None:
+    if name not in names:
+        raise BadDataError(f"{variable} names the device {name!r}; expected {one_of(names)}")
+
+
 @cache
-def _built_in(level: int) -> tuple[Device, ...]:
-    devices = JitDevice(), ReferenceDevice()
+def _installed(level: int) -> tuple[Device, ...]:
+    built_in = JitDevice(), ReferenceDevice()
+    devices = *load_plugins({device.name for device in built_in}), *built_in
     for device in devices:
         device.feature_level = min(device.feature_level, level)
     return devices

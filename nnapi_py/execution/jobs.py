@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -13,7 +13,7 @@ from nnapi_py.execution.steps import Arrays, Step
 
 @dataclass(slots=True, eq=False)
 class Job:
-    """A run keeps its arrays in a list, the frame. `reads`, `writes` and `frees` are places in it."""
+    """`reads`, `writes` and `frees` are places in the frame, which lists the arrays of a run."""
 
     step: Step
     reads: list[int]
@@ -47,13 +47,3 @@ def blame(step: Step, cause: Exception) -> Exception:
     if isinstance(cause, MemoryError):
         return MemoryError(f"{step.label}: {cause}")
     return OpFailedError(f"{step.label} on {step.device}: {type(cause).__name__}: {cause}")
-
-
-def linear(jobs: Sequence[Job]) -> Executor:
-    """Runs the jobs in the order of the list."""
-
-    def execute(frame: Arrays, limits: RunLimits) -> None:
-        for job in jobs:
-            job.run(frame, limits)
-
-    return execute

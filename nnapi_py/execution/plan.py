@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from nnapi_py.core.types import Array, OperandType
+from nnapi_py.execution.executors import linear
 from nnapi_py.execution.frames import Frames
 from nnapi_py.execution.jobs import Executor, Job, blame
 from nnapi_py.execution.limits import DEFAULT_LIMITS, RunLimits
-from nnapi_py.execution.steps import Arrays, CompiledStep, Step
+from nnapi_py.execution.observers import Observer
+from nnapi_py.execution.steps import Arrays, CompiledStep, Step, Timing
 
-__all__ = ["Plan", "RunLimits"]
+__all__ = ["Plan", "RunLimits", "Timing"]
 
 
 class Plan:
     """It never changes, and any number of threads may run it at once.
 
     `output_types` hold all that is known before a run. `output_order` lists the outputs'
-    positions in the order in which the model's operations write them.
+    positions in the order in which the model's operations write them. With no executor, the only
+    job is a compiled step that takes the inputs and the outputs just as they are.
     """
 
     def __init__(
@@ -38,7 +42,6 @@ class Plan:
         self._frames = frames
         self._execute = execute
         self._layouts = [(t.dims, t.dtype) if t.is_static else None for t in output_types]
-        self._whole = self.steps[0] if execute is None else None
 
     def run(
         self,
@@ -51,20 +54,40 @@ class Plan:
         An omitted input is None. An output is written in place if `outputs` has an array for it,
         which takes a static type; for None the result is a new array.
         """
-        results: Arrays
-        if outputs is None:
-            results = [layout and np.empty(*layout) for layout in self._layouts]
-        else:
-            results = [*outputs]
-            for position, array in enumerate(results):
-                if array is None and (layout := self._layouts[position]):
-                    results[position] = np.empty(*layout)
+        results = self._results(outputs)
         if self._execute is not None:
             return self._frames.run(self._execute, inputs, results, limits)
-        whole = self._whole
-        assert isinstance(whole, CompiledStep)
+        if limits.deadline_ns is not None:
+            limits.check_deadline()
+        only = self.steps[0]
+        assert type(only) is CompiledStep
         try:
-            whole.executable(inputs, results)  # type: ignore[arg-type]
+            only.executable(inputs, results)  # type: ignore[arg-type]
         except Exception as cause:
-            raise blame(whole, cause) from cause
+            raise blame(only, cause) from cause
         return results
+
+    def profile(self, inputs: Sequence[Array | None]) -> list[Timing]:
+        """Run once, a step at a time, and say where the time went."""
+        timings: list[Timing] = []
+        jobs = [replace(job, step=_TimedStep(job.step, timings)) for job in self._jobs]
+        self._frames.run(linear(jobs), inputs, self._results(None), DEFAULT_LIMITS)
+        return timings
+
+    def _results(self, outputs: Sequence[Array | None] | None) -> Arrays:
+        if outputs is None:
+            return [layout and np.empty(*layout) for layout in self._layouts]
+        results = [*outputs]
+        for position, array in enumerate(results):
+            if array is None and (layout := self._layouts[position]):
+                results[position] = np.empty(*layout)
+        return results
+
+
+class _TimedStep(Observer):
+    def __init__(self, step: Step, timings: list[Timing]) -> None:
+        super().__init__(step)
+        self._timings = timings
+
+    def run(self, inputs: Arrays, outputs: Arrays, limits: RunLimits) -> None:
+        self._timings += self.step.profile(inputs, outputs, limits)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
@@ -16,6 +16,7 @@ from nnapi_py.execution.limits import RunLimits
 from nnapi_py.ir.graph import Graph, Node, Value
 from nnapi_py.kernels import Tensor
 from nnapi_py.kernels.evaluation import evaluate
+from nnapi_py.memory.subtensors import Parent, parts
 from nnapi_py.ops import Op
 from nnapi_py.ops.resolution import Deferred
 
@@ -76,7 +77,10 @@ class CompiledStep(Step):
             return super().profile(inputs, outputs, limits)
         timings = []
         for indexes, seconds in self.executable.profile(inputs, outputs):
-            operations = {*indexes, *(i for index in indexes for i in self._absorbed.get(index, ()))}
+            operations = {
+                *indexes,
+                *(i for index in indexes for i in self._absorbed.get(index, ())),
+            }
             timings.append(Timing(tuple(sorted(operations)), self.device, seconds))
         return timings
 
@@ -121,7 +125,9 @@ class LateCompiledStep(LateStep):
             op: Op, inputs: tuple[OperandType | None, ...], outputs: tuple[OperandType, ...]
         ) -> Plan:
             pairs = zip(tensors, inputs, strict=True)
-            reads = [Value(known, value.data) if value and known else None for value, known in pairs]
+            reads = [
+                Value(known, value.data) if value and known else None for value, known in pairs
+            ]
             alone = Node(op, reads, list(map(Value, outputs)), node.index, node.device)
             return compile_graph(Graph([alone], variables(alone), list(alone.outputs)))
 
@@ -136,6 +142,24 @@ class LateCompiledStep(LateStep):
         plan = self._specialize(op, tuple(self._deferred.tensors(types)), tuple(outputs))
         pairs = zip(self._tensors, self._deferred.tensors(values), strict=True)
         return plan.run([array for value, array in pairs if value and value.data is None])
+
+
+class JoinStep(Step):
+    """Lays its inputs' bytes end to end, but for those that were written there already."""
+
+    def __init__(self, node: Node, parents: Mapping[Value, Parent]) -> None:
+        super().__init__([node])
+        positions = {value: position for position, value in enumerate(variables(node))}
+        self._copies = [
+            (positions.get(value, 0), value.data, parent.offset // value.type.dtype.itemsize)
+            for value, parent in parts(node)
+            if parents.get(value) != parent
+        ]
+
+    def run(self, inputs: Arrays, outputs: Arrays, limits: RunLimits) -> None:
+        for position, constant, start in self._copies:
+            part = inputs[position] if constant is None else constant
+            outputs[0].reshape(-1)[start : start + part.size] = part.reshape(-1)
 
 
 class CopyStep(Step):

@@ -1,0 +1,90 @@
+"""Runs a model's operations to learn of them: their times, and their results."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nnapi_py.compiler.lowering import lower
+from nnapi_py.compiler.pipeline import InputTypes
+from nnapi_py.compiler.profile import DeviceTimes, Profile, operation_key
+from nnapi_py.compiler.program import Program
+from nnapi_py.compiler.roster import Roster
+from nnapi_py.core.errors import BadDataError, Error
+from nnapi_py.core.log import logger
+from nnapi_py.core.settings import Settings
+from nnapi_py.core.types import Array
+from nnapi_py.devices.base import Device
+from nnapi_py.execution.limits import DEFAULT_LIMITS
+from nnapi_py.execution.steps import CompiledStep, variables
+from nnapi_py.ir.graph import Graph, Node, Value
+from nnapi_py.ir.spec import ModelSpec
+from nnapi_py.ops.permute import Permute
+from nnapi_py.passes.propagation import propagate
+
+_RUNS = 5
+
+
+def all_results(
+    spec: ModelSpec, devices: Sequence[Device] | None, settings: Settings, inputs: Sequence[Array]
+) -> dict[int, Array]:
+    """What each operation writes, by operand number, in an order in which they can run."""
+    nodes = Graph.from_spec(spec).nodes
+    written = tuple(index for node in nodes for index in spec.operations[node.index].outputs)
+    program = Program(replace(spec, outputs=written), devices, settings)
+    pairs = zip(program.input_types, inputs, strict=True)
+    plan = program.plan_for([declared.with_shape(array.shape) for declared, array in pairs])
+    return dict(zip(written, plan.run(inputs), strict=True))
+
+
+def write_profile(
+    spec: ModelSpec, settings: Settings, input_types: InputTypes | None = None
+) -> Profile:
+    """Time each operation alone on each device that runs it, and add that to NNAPI_PROFILE."""
+    if settings.profile is None:
+        raise BadDataError("NNAPI_PROFILE is not set; expected the file to write the times to")
+    profile = Profile.load(settings.profile) if settings.profile.exists() else Profile()
+    roster = Roster.of(None, settings)
+    plain = replace(settings, op_device={}, scheduler="manual", dump_tensors=None)
+    cases = {operation_key(node): (node, model) for node, model in _nodes(spec, input_types)}
+    for name, device in roster.devices.items():
+        alone = Roster.of([device], plain)
+        times = profile.devices.setdefault(name, DeviceTimes())
+        moved_bytes, moving_seconds = 0, 0.0
+        for key, (node, model) in cases.items():
+            try:
+                if alone.refusals(node, model):
+                    continue
+                graph = Graph([replace(node, inputs=[*node.inputs])], variables(node), node.outputs)
+                for part in lower(graph, None, alone, plain).graph.nodes:
+                    if part.kind is Permute:
+                        moved_bytes += part.outputs[0].type.nbytes
+                        moving_seconds += _seconds(part, alone, plain)
+                    else:
+                        times.operations[key] = _seconds(part, alone, plain)
+            except Error as error:
+                logger.warning("%s has no time on %s: %s", node.label, name, error)
+        if moved_bytes:
+            times.transfer_seconds_per_byte = moving_seconds / moved_bytes
+    profile.save(settings.profile)
+    return profile
+
+
+def _nodes(spec: ModelSpec, input_types: InputTypes | None) -> Iterator[tuple[Node, ModelSpec]]:
+    for model in spec.walk():
+        graph = Graph.from_spec(model, input_types if model is spec else None)
+        propagate(graph)
+        yield from ((node, model) for node in graph.nodes if node.is_resolved)
+
+
+def _seconds(node: Node, roster: Roster, settings: Settings) -> float:
+    """The least of a few runs on zeros, which are valid even as indexes."""
+
+    def zeros(values: Sequence[Value]) -> list[Array]:
+        return [np.full(value.type.dims, 0, value.type.dtype) for value in values]
+
+    graph = Graph([node], variables(node), node.outputs)
+    step = CompiledStep([node], roster.compile(node.device, graph, settings))
+    arrays = zeros(graph.inputs), zeros(graph.outputs)
+    runs = (step.profile(*arrays, DEFAULT_LIMITS) for _ in range(_RUNS))
+    return min(sum(timing.seconds for timing in timings) for timings in runs)

@@ -1,0 +1,117 @@
+"""From partitions to a plan: has the devices compile them, and adds the observers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from nnapi_py.compiler.lowering import Lowered
+from nnapi_py.compiler.partitioning import chains, subgraphs
+from nnapi_py.compiler.roster import Roster
+from nnapi_py.core.settings import Settings
+from nnapi_py.devices.reference import REFERENCE
+from nnapi_py.execution.assembly import Task, assemble, separate_outputs
+from nnapi_py.execution.blas import with_blas_threads
+from nnapi_py.execution.control_flow import STEPS, Callee
+from nnapi_py.execution.executors import EXECUTORS
+from nnapi_py.execution.jobs import Executor, Job
+from nnapi_py.execution.plan import Plan
+from nnapi_py.execution.steps import (
+    CompiledStep,
+    JoinStep,
+    LateCompiledStep,
+    LateStep,
+    variables,
+)
+from nnapi_py.execution.tensor_dump import DumpedStep, TensorDump
+from nnapi_py.execution.trace import TracedStep, trace_at
+from nnapi_py.ir.graph import Graph, Node, Value
+from nnapi_py.ir.spec import ModelSpec
+from nnapi_py.memory.subtensors import Parent, find_parents
+from nnapi_py.ops import Op
+
+# BLAS keeps a smaller product to one thread by itself.
+_THREADED_MULTIPLY_ADDS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Planner:
+    """`callee` compiles a referenced model, and `compile_late` a node that the run has resolved."""
+
+    roster: Roster
+    settings: Settings
+    callee: Callable[[ModelSpec], Callee]
+    compile_late: Callable[[Graph], Plan]
+
+    def plan(self, lowered: Lowered, output_order: Sequence[int], dump: TensorDump | None) -> Plan:
+        """It keeps none of the nodes that a device has compiled, and so none of their weights."""
+        graph, settings = lowered.graph, self.settings
+        parts = subgraphs(graph, self._groups(lowered))
+        # Only the reference's nodes: another device expects to be called for what it accepted.
+        joins = [node for node in graph.nodes if node.device == REFERENCE]
+        movable = {value for part in parts for value in part.outputs} - set(graph.outputs)
+        parents = find_parents(joins, movable)
+        holders = {parent.value for parent in parents.values()}
+        tasks = [self._task(part, parents, holders) for part in parts]
+        tasks += separate_outputs(graph)
+
+        jobs, frames = assemble(
+            graph,
+            list(self._observed(tasks, set(graph.inputs), dump)),
+            parents,
+            None if settings.executor == "interpreter" else settings.memory_planner,
+            in_order=settings.executor in ("linear", "interpreter"),
+        )
+        output_types = [value.type for value in graph.outputs]
+        return Plan(jobs, frames, self._executor(lowered, jobs), output_types, output_order)
+
+    def _groups(self, lowered: Lowered) -> list[list[Node]]:
+        """The nodes of each step."""
+        groups = []
+        for _, is_fused, nodes in lowered.partitions:
+            together = is_fused and not self.settings.dump_tensors
+            groups += [nodes] if together else [[node] for node in nodes]
+        return chains(lowered.graph, groups) if self.settings.executor == "parallel" else groups
+
+    def _task(self, part: Graph, parents: dict[Value, Parent], holders: set[Value]) -> Task:
+        node = part.nodes[0]
+        if node.is_resolved and not (node.device == REFERENCE and node.outputs[0] in holders):
+            executable = self.roster.compile(node.device, part, self.settings)
+            return Task(CompiledStep(part.nodes, executable), part.inputs, part.outputs)
+        step: JoinStep | LateStep
+        if node.is_resolved:
+            step = JoinStep(node, parents)
+        elif node.kind in STEPS:
+            callees = [self.callee(value.model) for value in node.reads if value.model]
+            step = STEPS[node.kind](node, callees)
+        elif node.device == REFERENCE:
+            step = LateStep(node)
+        else:
+            step = LateCompiledStep(node, self.compile_late)
+        return Task(step, variables(node), node.outputs)
+
+    def _observed(
+        self, tasks: Sequence[Task], inputs: set[Value], dump: TensorDump | None
+    ) -> Iterator[Task]:
+        for step, reads, writes in tasks:
+            observed = step
+            if self.settings.trace:
+                observed = TracedStep(observed, trace_at(self.settings.trace))
+            if dump:
+                given = {position: value for position, value in enumerate(reads) if value in inputs}
+                observed = DumpedStep(observed, dump, given, writes)
+            yield Task(observed, reads, writes)
+
+    def _executor(self, lowered: Lowered, jobs: Sequence[Job]) -> Executor | None:
+        execute = EXECUTORS[self.settings.executor](jobs)
+        in_numpy = [node for part in lowered.partitions if not part.is_fused for node in part.nodes]
+        if self.settings.threads and any(map(_may_use_blas_threads, in_numpy)):
+            return with_blas_threads(execute, self.settings.threads)
+        if len(jobs) != 1 or type(jobs[0].step) is not CompiledStep:
+            return execute
+        ends = len(lowered.graph.inputs) + len(lowered.graph.outputs)
+        return None if [*jobs[0].reads, *jobs[0].writes] == list(range(ends)) else execute
+
+
+def _may_use_blas_threads(node: Node) -> bool:
+    if node.is_resolved:
+        return node.multiply_adds >= _THREADED_MULTIPLY_ADDS
+    return node.kind.multiply_adds is not Op.multiply_adds

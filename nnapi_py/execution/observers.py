@@ -1,0 +1,45 @@
+"""What the ways of watching a run share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from nnapi_py.core.errors import BadDataError
+from nnapi_py.core.log import logger
+from nnapi_py.core.settings import variable
+from nnapi_py.execution.steps import Step
+
+
+class Observer(Step):
+    """Stands in for a step, and runs it."""
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        self.label, self.name, self.device = step.label, step.name, step.device
+        self.operations, self.arena_bytes = step.operations, step.arena_bytes
+
+
+class Writer:
+    """Reports the failures to write to the place that a setting names."""
+
+    def __init__(self, setting: str, path: Path) -> None:
+        self._complaint = f"{variable(setting)} is '{path}', which cannot be written"
+        self._has_failed = False
+
+    @contextmanager
+    def at_start(self) -> Iterator[None]:
+        """A place that was never usable is a bad setting."""
+        try:
+            yield
+        except OSError as error:
+            raise BadDataError(f"{self._complaint}: {error.strerror}") from None
+
+    @contextmanager
+    def during_run(self) -> Iterator[None]:
+        """A disk that fills up costs one message, and not the model's results."""
+        try:
+            yield
+        except OSError as error:
+            if not self._has_failed:
+                logger.warning("%s: %s", self._complaint, error.strerror)
+            self._has_failed = True
