@@ -54,7 +54,7 @@ class _Scheduler:
             for value in outputs.intersection(node.outputs):
                 self._returned[node] += value.type.nbytes if value.type.is_static else 0
 
-    def schedule(self, costs: _Costs) -> tuple[float, dict[Node | None, str | None]]:
+    def schedule(self, costs: _Costs) -> tuple[float, dict[Node | None, str]]:
         """The time at which the last output is back with the caller, and each node's device."""
         remaining = self._remaining(costs)
         ranks: dict[Node, float] = {}
@@ -62,7 +62,7 @@ class _Scheduler:
             later = max((ranks[sink] for sink in self._sinks[node]), default=0.0)
             ranks[node] = fmean(costs[node].values()) + later
 
-        devices: dict[Node | None, str | None] = {None: None}
+        devices: dict[Node | None, str] = {}
         ends: dict[Node | None, float] = {None: 0.0}
         busy_until: dict[str, float] = defaultdict(float)
         for node in sorted(self._nodes, key=lambda node: -ranks[node]):
@@ -70,7 +70,7 @@ class _Scheduler:
             for name, seconds in costs[node].items():
                 sources = self._sources[node].items()
                 start = max([busy_until[name * self._overlaps], *(ends[s] for s, _ in sources)])
-                moving = sum(self._transfer(devices[s], name, size) for s, size in sources)
+                moving = sum(self._transfer(devices.get(s), name, size) for s, size in sources)
                 finishes[name] = start + moving + seconds
             _, _, best = min(
                 (end + remaining[node][name], place, name)

@@ -78,7 +78,7 @@ def subgraphs(graph: Graph, groups: Sequence[list[Node]]) -> list[Graph]:
 def chains(graph: Graph, groups: Sequence[list[Node]]) -> list[list[Node]]:
     """Cut the groups wherever the graph forks or joins, so that the branches can run together."""
     producers, readers = graph.producers(), graph.readers()
-    found = []
+    found: list[list[Node]] = []
     for nodes in groups:
         ending_at: dict[Node, list[Node]] = {}
         for node in nodes:

@@ -65,6 +65,7 @@ class Program(_Plans):
     def __init__(
         self, spec: ModelSpec, devices: Sequence[Device] | None, settings: Settings
     ) -> None:
+        self.settings = settings
         log.logger.setLevel(log.LEVELS[settings.log])
         if settings.feature_level < LATEST:
             _require_level(spec, settings.feature_level)
@@ -104,8 +105,10 @@ class _Callees:
     def __call__(self, spec: ModelSpec) -> _Plans:
         if (plans := self._compiled.get(spec)) is None:
             # An operation's number is one of the main model's.
-            by_type = {k: v for k, v in self._settings.op_device.items() if isinstance(k, str)}
-            settings = replace(self._settings, op_device=by_type)
+            wishes = self._settings.op_device.items()
+            settings = replace(
+                self._settings, op_device={op: name for op, name in wishes if isinstance(op, str)}
+            )
             plans = _Plans(spec, Pipeline(spec, self._roster, settings, self))
             try:
                 plans.prepare()

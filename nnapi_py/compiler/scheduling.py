@@ -35,13 +35,13 @@ def schedule(
 ) -> None:
     """Follow the user's wishes, then measured times if there are any, then the preferences."""
     wishes = settings.op_device
-    ignored = {}
+    ignored: dict[tuple[str, str], Node] = {}
     for node in graph.nodes:
         wish = node.device or wishes.get(node.index) or wishes.get(node.kind.name)
         if wish in options[node]:
             options[node] = [wish]
         elif wish in refusals[node.index] and not node.device:
-            ignored.setdefault((node.kind, wish), node)
+            ignored.setdefault((node.kind.name, wish), node)
     for (_, wish), node in ignored.items():
         reason = refusals[node.index][wish]
         logger.warning("NNAPI_OP_DEVICE asks %s for %s, but %s", wish, node.label, reason)
