@@ -60,17 +60,23 @@ def drop_from(threshold: float) -> Penalty:
 
 
 class Suppression(NamedTuple):
-    """Keeps the best box, penalises the others, and starts again, `limit` times if that is >= 0."""
+    """Keeps the best box, penalises the others, and starts again, `limit` times if that is >= 0.
+
+    Of equal scores, the first in the queue wins. So the queue is shuffled just as Android shuffles
+    it, unless `ties_by_index`.
+    """
 
     penalty: Penalty
     limit: int
+    ties_by_index: bool = False
 
     def __call__(self, boxes: Array, scores: Array, candidates: Array) -> tuple[Array, Array]:
         """The candidates that are kept, and the scores that they then had."""
-        # Of equal scores the first wins, so the list is shuffled just as Android shuffles it.
         queue, scores = candidates.copy(), scores.copy()
         kept, end = 0, len(queue)
         while kept < end and kept != self.limit:
+            if self.ties_by_index:
+                queue[kept:end].sort()
             best = kept + scores[queue[kept:end]].argmax()
             queue[kept], queue[best] = queue[best], queue[kept]
             others = queue[kept + 1 : end]

@@ -114,15 +114,15 @@ def _detections(
     op: DetectionPostprocessing, boxes: Array, scores: Array
 ) -> tuple[Array, Array, Array]:
     """The anchors, classes and scores of what is found in one image."""
-    penalty = drop_from(op.iou_threshold)
+    per_class = op.max_detections_per_class if op.use_regular_nms else op.max_detections
+    limit = min(per_class, op.max_detections)
+    suppress = Suppression(drop_from(op.iou_threshold), limit, ties_by_index=True)
     if op.use_regular_nms:
         for_each_class = np.broadcast_to(boxes[:, None], (*scores.shape, 4))
-        return Suppression(penalty, op.max_detections_per_class).by_class(
-            for_each_class, scores, op.score_threshold, op.max_detections
-        )
+        return suppress.by_class(for_each_class, scores, op.score_threshold, op.max_detections)
     best = scores[:, 1:].max(-1)
     candidates = np.flatnonzero(best > op.score_threshold)
-    kept, _ = Suppression(penalty, op.max_detections)(boxes, best, candidates)
+    kept, _ = suppress(boxes, best, candidates)
     classes = 1 + descending(scores[kept, 1:])[:, : op.max_classes_per_detection]
     anchors, classes = kept.repeat(classes.shape[1]), classes.ravel()
     return anchors, classes, scores[anchors, classes]

@@ -209,13 +209,8 @@ class DetectionPostprocessing(Op, code=OperationCode.DETECTION_POSTPROCESSING, l
     suppression treats each class apart; the fast kind goes by each box's best class. Class 0 is
     the background, which the resulting classes count only if `background_in_labels`.
 
-    TFLite_Detection_PostProcess differs so:
-    - Its inputs are deltas, scores and anchors, and may be quantised.
-    - Its outputs are boxes, classes, scores and the count, all float32.
-    - Its scores have a background column only if they have more columns than `num_classes`, and
-      its classes never count it.
-    - It admits a score equal to the threshold, and spares an overlap equal to the threshold.
-    - In the fast kind, its count is that of the boxes, not of their classes.
+    Of equal scores the earlier anchor wins, as in TFLite, whose quantised detectors have many.
+    NNAPI leaves that open.
     """
 
     y_scale: float = 10.0

@@ -189,3 +189,11 @@ def test_detection_postprocessing(options, found):
     expected = ([column] for column in zip(*found, strict=True))
     count = sum(score > 0 for score, _, _ in found)
     assert_results(run_op(op, scores, deltas, anchors), *expected, [count])
+
+
+@pytest.mark.parametrize("use_regular_nms", [False, True])
+def test_of_equal_detections_the_earlier_anchor_comes_first(use_regular_nms):
+    anchors = [[1, x, 2, 2] for x in (1, 1, 3, 5, 7)]
+    op = DetectionPostprocessing(max_detections=4, use_regular_nms=use_regular_nms)
+    _, boxes, _, _ = run_op(op, [[[0, 0.5]] * 5], [[[0] * 4] * 5], anchors)
+    assert boxes[0, :, 1].tolist() == [0, 2, 4, 6]
