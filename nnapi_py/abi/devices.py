@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
 from nnapi_py.abi import handles
 from nnapi_py.abi.calls import Pointer, as_text, function, unexpected_null
@@ -21,7 +21,7 @@ from nnapi_py.kernels.custom import find_extension
 class Listed:
     """A device with its handle and its strings, all of which last as long as the process."""
 
-    noun = "device"
+    noun: ClassVar[str] = "device"
 
     def __init__(self, device: Device) -> None:
         self.device = device

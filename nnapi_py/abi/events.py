@@ -29,6 +29,11 @@ def wait(event: Event) -> None:
 @function("Event_getSyncFenceFd")
 def get_fence(event: PointerOrNull, fd: Pointer) -> None:
     fd[0] = -1  # even if the event is NULL
-    if not event:
-        raise unexpected_null("event")
-    fd[0] = handles.find(event, Event).fence()
+    fd[0] = find_event(event, "event").fence()
+
+
+def find_event(handle: PointerOrNull, name: str) -> Event:
+    """The event behind a handle that has not been checked yet."""
+    if not handle:
+        raise unexpected_null(name)
+    return handles.find(handle, Event)  # type: ignore[type-abstract]

@@ -1,6 +1,5 @@
 """ANeuralNetworksExecution and ANeuralNetworksBurst."""
 
-from nnapi_py.abi import handles
 from nnapi_py.abi.calls import (
     Pointer,
     PointerOrNull,
@@ -9,8 +8,8 @@ from nnapi_py.abi.calls import (
     as_text,
     free_function,
     function,
-    unexpected_null,
 )
+from nnapi_py.abi.events import find_event
 from nnapi_py.abi.models import read_type
 from nnapi_py.core.codes import DurationCode, ResultCode
 from nnapi_py.core.errors import BadDataError
@@ -108,11 +107,8 @@ def start_compute(execution: Execution) -> Event:
 def start_after(
     execution: Execution, dependencies: PointerOrNull, count: int, nanoseconds: int
 ) -> Event:
-    events = []
-    for position, handle in enumerate(as_items(dependencies, count, "dependencies")):
-        if not handle:
-            raise unexpected_null(f"dependency {position}")
-        events.append(handles.find(handle, Event))
+    listed = enumerate(as_items(dependencies, count, "dependencies"))
+    events = [find_event(handle, f"dependency {position}") for position, handle in listed]
     return execution.start_after(events, nanoseconds)
 
 

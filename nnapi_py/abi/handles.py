@@ -62,4 +62,5 @@ def release(handle: Any) -> None:
 def _report_leaks() -> None:
     counts = Counter(target.noun for target in list(_live.values()) if target.noun != "device")
     if counts:
-        logger.info("never freed: %s", ", ".join(counted(n, noun) for noun, n in counts.items()))
+        kinds = ", ".join(f"{noun}: {count}" for noun, count in counts.items())
+        logger.info("%s never freed (%s)", counted(counts.total(), "object"), kinds)

@@ -53,15 +53,15 @@ class Bindings:
     ) -> None:
         """Bind the caller's bytes, or with none omit the operand."""
         label = f"{side} {index}"
-        type = self._refine(side, index, given, label, omitted=buffer is None)
+        operand = self._refine(side, index, given, label, omitted=buffer is None)
         self._require_unbound(side, index)
         if buffer is None:
-            self._bound[side][index] = Binding(type, None)
+            self._bound[side][index] = Binding(operand, None)
             return
         if not buffer:
             raise BadDataError(f"{label} was given 0 bytes; to omit it, pass NULL too")
-        check_length(label, type, len(buffer), padded=self._padded)
-        self._bound[side][index] = Binding(type, buffer, 0, len(buffer))
+        check_length(label, operand, len(buffer), padded=self._padded)
+        self._bound[side][index] = Binding(operand, buffer, 0, len(buffer))
 
     def bind_memory(
         self,
@@ -74,14 +74,14 @@ class Bindings:
     ) -> None:
         """Bind a range of a memory."""
         label = f"{side} {index}"
-        type = self._refine(side, index, given, label, omitted=False)
+        operand = self._refine(side, index, given, label, omitted=False)
         try:
-            length = memory.admit(Role(self._compilation, side, index), type, offset, length)
+            length = memory.admit(Role(self._compilation, side, index), operand, offset, length)
         except Error as error:
             raise error.within(label) from None
         self._require_unbound(side, index)
-        check_length(label, type, length, padded=self._padded)
-        self._bound[side][index] = Binding(type, memory, offset, length)
+        check_length(label, operand, length, padded=self._padded)
+        self._bound[side][index] = Binding(operand, memory, offset, length)
         if isinstance(memory, OpaqueMemory) and side is Side.INPUT:
             self.opaque_inputs.append((index, memory))
         elif isinstance(memory, OpaqueMemory):
@@ -101,17 +101,20 @@ class Bindings:
         self, side: Side, index: int, given: OperandType | None, label: str, *, omitted: bool
     ) -> OperandType:
         """The model's type with the dimensions of `given`. Android looks at nothing else of it."""
-        type = item(self._compilation.types[side], index, side)
-        if given is not None and type.is_tensor and given.shape != type.shape:
+        operand = item(self._compilation.types[side], index, side)
+        if given is not None and operand.is_tensor and given.shape != operand.shape:
             shape = given.shape or None
-            if not shapes.agree(type.shape, shape) or shapes.merge(type.shape, shape) != shape:
+            if (
+                not shapes.agree(operand.shape, shape)
+                or shapes.merge(operand.shape, shape) != shape
+            ):
                 found = f"{label} was given the shape {shapes.describe(given.shape)}"
-                raise BadDataError(f"{found}; the model has {type}")
-            type = type.with_shape(shape)
-            check_size(type)
+                raise BadDataError(f"{found}; the model has {operand}")
+            operand = operand.with_shape(shape)
+            check_size(operand)
         if side is Side.INPUT and not omitted:
-            check_static(label, type, "expected a type that gives every dimension")
-        return type
+            check_static(label, operand, "expected a type that gives every dimension")
+        return operand
 
     def _require_unbound(self, side: Side, index: int) -> None:
         if index in self._bound[side]:

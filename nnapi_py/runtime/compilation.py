@@ -90,7 +90,7 @@ class Compilation(Finishable):
         with gate:
             self.model.map_constants()
             self._program = Program(self.model.spec, self._devices, self._settings)
-            if all(type.is_static for type in self.types[Side.INPUT]):
+            if all(operand.is_static for operand in self.types[Side.INPUT]):
                 self._static_plan = self._program.plan
         if 0 < self._timeout_ns < (took := time.monotonic_ns() - started):
             complaint = f"compiling took {took} ns; the timeout is {self._timeout_ns} ns"

@@ -8,6 +8,7 @@ import socket
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import Future
+from typing import ClassVar
 
 from nnapi_py.core.codes import ResultCode
 from nnapi_py.core.errors import BadDataError, Error, OpFailedError
@@ -25,7 +26,7 @@ _UNCARRIED = {
 class Event(ABC):
     """Any thread may wait for it, any number of times."""
 
-    noun = "event"
+    noun: ClassVar[str] = "event"
 
     @abstractmethod
     def has_signalled(self) -> bool:

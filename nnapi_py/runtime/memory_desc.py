@@ -31,13 +31,13 @@ class MemoryDesc(Finishable):
         if role in self._roles:
             raise BadDataError(f"{side} {index} of this compilation is a role already")
         compilation.require_finished(ResultCode.BAD_DATA)
-        type = item(compilation.types[side], index, side)
-        if self._type and type.with_shape(None) != self._type.with_shape(None):
-            raise BadDataError(f"{side} {index} is {type}; earlier roles are {self._type}")
+        operand = item(compilation.types[side], index, side)
+        if self._type and operand.with_shape(None) != self._type.with_shape(None):
+            raise BadDataError(f"{side} {index} is {operand}; earlier roles are {self._type}")
         if not 0 < frequency <= 1:
             raise BadDataError(f"the frequency is {frequency:g}; expected above 0, and 1 at most")
-        self._narrow(type.shape)
-        self._type = type
+        self._narrow(operand.shape)
+        self._type = operand
         self._roles.add(role)
 
     def set_dimensions(self, dimensions: Sequence[int]) -> None:
@@ -56,11 +56,11 @@ class MemoryDesc(Finishable):
         """A new memory for the roles."""
         self.require_finished()
         assert self._type is not None
-        type = self._type.with_shape(self._shape)
-        if not type.is_static:
-            raise OpFailedError(f"the roles are {type}; expected setDimensions to give the rest")
-        check_size(type)
-        return OpaqueMemory(type, frozenset(self._roles))
+        operand = self._type.with_shape(self._shape)
+        if not operand.is_static:
+            raise OpFailedError(f"the roles are {operand}; expected setDimensions to give the rest")
+        check_size(operand)
+        return OpaqueMemory(operand, frozenset(self._roles))
 
     def _narrow(self, shape: Shape) -> None:
         if not shapes.agree(self._shape, shape):

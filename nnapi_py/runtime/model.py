@@ -66,15 +66,15 @@ class Model(Finishable):
 
     def set_value_from_memory(self, index: int, memory: Memory, offset: int, length: int) -> None:
         """Make an operand a constant that lies in a memory."""
-        type = self._operand(index).type
-        _check_constant(index, type, length)
+        declared = self._operand(index).type
+        _check_constant(index, declared, length)
         try:
-            memory.admit(None, type, offset, length)
+            memory.admit(None, declared, offset, length)
         except Error as error:
             raise error.within(f"operand {index}") from None
         assert isinstance(memory, FileMemory)
         # These zeros take no room, and stand in until `map_constants`.
-        self._assign(index, np.broadcast_to(np.zeros((), type.dtype), type.dims))
+        self._assign(index, np.broadcast_to(np.zeros((), declared.dtype), declared.dims))
         self._sources[index] = (memory, offset)
 
     def set_value_from_model(self, index: int, value: Model) -> None:

@@ -53,18 +53,18 @@ def as_dimensions(shape: Shape) -> Dims:
 def make_type(code: int, dimensions: Dims, scale: float, zero_point: int) -> OperandType:
     """The type that these fields describe, if `addOperand` accepts it."""
     if code in _CODES:
-        type = OperandType(_CODES[code], (), scale, zero_point)
+        made = OperandType(_CODES[code], (), scale, zero_point)
     else:
         extension = extensions.operand_type(code)
-        type = OperandType(OperandCode.EXTENSION, (), scale, zero_point, extension=extension)
-    if type.is_tensor:
-        type = type.with_shape(as_shape(dimensions))
+        made = OperandType(OperandCode.EXTENSION, (), scale, zero_point, extension=extension)
+    if made.is_tensor:
+        made = made.with_shape(as_shape(dimensions))
     elif dimensions:
         given = counted(len(dimensions), "dimension")
-        raise BadDataError(f"the scalar type {type.code.name} was given {given}; expected none")
-    check_size(type)
-    _check_quantization(type)
-    return type
+        raise BadDataError(f"the scalar type {made.code.name} was given {given}; expected none")
+    check_size(made)
+    _check_quantization(made)
+    return made
 
 
 def check_size(type: OperandType) -> None:

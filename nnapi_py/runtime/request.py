@@ -36,11 +36,11 @@ class Request:
         self._bindings = outputs
         planned = self._plan.output_types
         self._outputs = [
-            _array(Side.OUTPUT, index, bound, type.dims) if _takes(bound, type) else None
-            for index, (bound, type) in enumerate(zip(outputs, planned, strict=True))
+            _array(Side.OUTPUT, index, bound, output.dims) if _takes(bound, output) else None
+            for index, (bound, output) in enumerate(zip(outputs, planned, strict=True))
         ]
         self._is_in_place = all(array is not None for array in self._outputs)
-        self.shapes = [OutputShape(type.shape) for type in planned]
+        self.shapes = [OutputShape(output.shape) for output in planned]
 
     def run(self, limits: RunLimits) -> list[Array]:
         """Compute the outputs, and note their `shapes`."""

@@ -50,15 +50,17 @@ def check_model(spec: ModelSpec, level: int) -> None:
 
 
 def _complaint(operand: Operand, *, has_source: bool) -> str | None:
-    type = operand.type
+    declared = operand.type
     refers_to_model = isinstance(operand.value, ModelSpec)
-    if refers_to_model and type.code is not OperandCode.MODEL:
+    if refers_to_model and declared.code is not OperandCode.MODEL:
         return "but refers to a model; expected the type MODEL"
-    if type.code is OperandCode.MODEL and not refers_to_model:
+    if declared.code is OperandCode.MODEL and not refers_to_model:
         return "but refers to none; expected setOperandValueFromModel"
-    if type.code is OperandCode.TENSOR_QUANT8_SYMM_PER_CHANNEL and type.channels is None:
+    if declared.code is OperandCode.TENSOR_QUANT8_SYMM_PER_CHANNEL and declared.channels is None:
         return "but has no scales; expected setOperandSymmPerChannelQuantParams"
-    if type.code is OperandCode.TENSOR_INT32 and (not type.scale >= 0 or type.zero_point):
+    if declared.code is OperandCode.TENSOR_INT32 and (
+        not declared.scale >= 0 or declared.zero_point
+    ):
         return "but must have a scale of 0 or more, and zero point 0"
     if operand.value is None and not has_source:
         return "and nothing writes it; expected a constant, a model input or a result"
