@@ -105,15 +105,16 @@ def prelu(op: Prelu, x: Tensor, alpha: Tensor, out: Tensor) -> Any:
     return _leaking(x.data, alpha.data, out)
 
 
-def _erfc(x: Array) -> Any:
-    """1 - erf(x), for x that is not negative. numpy has neither."""
-    t = 1 / (1 + _ERFC_SLOPE * x)
-    result = np.exp(-x * x)
-    series = np.zeros_like(t)
-    for coefficient in _ERFC_POLYNOMIAL:
-        series += coefficient
-        series *= t
-    return result * series
+def _normal_tail(x: Array) -> Any:
+    """The normal distribution's share above x, which is not negative. numpy has no erfc."""
+    t = 1 / (1 + _ERFC_SLOPE * math.sqrt(1 / 2) * x)
+    # Horner's rule, in place: np.polyval is several times slower.
+    tail = t * (_ERFC_POLYNOMIAL[0] / 2)
+    for coefficient in _ERFC_POLYNOMIAL[1:]:
+        tail += coefficient / 2
+        tail *= t
+    tail *= np.exp(x * x * -0.5)
+    return tail
 
 
 @kernel(Gelu)
@@ -123,4 +124,5 @@ def gelu(op: Gelu, x: Tensor, out: Tensor) -> Any:
         inner = math.sqrt(2 / math.pi) * x.data * (1 + 0.044715 * x.data * x.data)
         return x.data / 2 * (1 + np.tanh(inner))
     distance = np.abs(x.data)
-    return np.maximum(x.data, 0) - distance / 2 * _erfc(distance * math.sqrt(1 / 2))
+    distance *= _normal_tail(distance)
+    return np.subtract(np.maximum(x.data, 0), distance, out=out.data)

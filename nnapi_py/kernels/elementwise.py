@@ -24,6 +24,10 @@ _BYTES = np.arange(256, dtype=np.uint8)
 # With fewer elements than this, a table of all pairs would take many runs to pay for itself.
 _FEWEST_FOR_PAIRS = 1024
 
+# On a few elements these two would take longer than the arithmetic.
+_multiplier = lru_cache(4096)(quantize_multiplier)
+_range = lru_cache(4096)(activation_range)
+
 
 def is_8_bit(operand: OperandType) -> bool:
     """Whether each element is a byte that stands for a real number, whatever its place."""
@@ -38,12 +42,12 @@ def centered(x: Tensor) -> Array:
 
 def rescaled(steps: Array, factor: float) -> Array:
     """`steps * factor`, in Android's fixed point."""
-    return multiply_by_quantized_multiplier(steps, quantize_multiplier(factor))
+    return multiply_by_quantized_multiplier(steps, _multiplier(factor))
 
 
 def stored(steps: Array, out: Tensor, activation: FuseCode = FuseCode.NONE) -> Array:
     """The elements of `out` that lie `steps` from its zero point, or as far as they can."""
-    held: Array = np.clip(steps + out.type.zero_point, *activation_range(activation, out.type))
+    held: Array = np.clip(steps + out.type.zero_point, *_range(activation, out.type))
     return held
 
 

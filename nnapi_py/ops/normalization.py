@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType
 from nnapi_py.ops.base import Limit, Op
+from nnapi_py.ops.rules import output_quantization, up_to_4d
 from nnapi_py.ops.slots import (
     FLOATS,
     LAYOUT,
@@ -36,20 +35,6 @@ def _is_image(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | 
     return None if len(inputs[0].shape or ()) == 4 else f"the input {inputs[0]} is not of rank 4"
 
 
-def _up_to_4d(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
-    return None if inputs[0].rank <= 4 else f"the input is {inputs[0]}; expected rank 4 at most"
-
-
-def _spans_unit_range(_: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:
-    (output,) = outputs
-    if not output.is_quantized:
-        return None
-    middle = np.iinfo(output.dtype).min + UNIT_STEPS
-    if (output.scale, output.zero_point) != (1 / UNIT_STEPS, middle):
-        return f"the output is {output}; expected the scale 1/128 and the zero point {middle}"
-    return None
-
-
 class AxisNormalization(Op):
     """A normalisation along one axis."""
 
@@ -67,8 +52,8 @@ class L2Normalization(AxisNormalization, code=OperationCode.L2_NORMALIZATION):
 
     forms = _forms()
     types = (*typings(*FLOATS), *typings(*QUANT8S, level=3))
-    checks = (_spans_unit_range,)
-    android_checks = (_up_to_4d,)
+    checks = (output_quantization(1 / UNIT_STEPS, UNIT_STEPS),)
+    android_checks = (up_to_4d,)
 
 
 class LocalResponseNormalization(
@@ -83,7 +68,7 @@ class LocalResponseNormalization(
 
     forms = _forms(scalar("radius"), real("bias"), real("alpha"), real("beta"))
     types = typings(*FLOATS)
-    android_checks = (_up_to_4d,)
+    android_checks = (up_to_4d,)
 
     def infer(self, x: OperandType) -> Dims:
         require(self.radius >= 0, f"the radius is {self.radius}; expected 0 or more")
