@@ -86,7 +86,7 @@ class CompiledModel:
         if self._is_static:
             return self._program.plan
         pairs = zip(self._types, arrays, strict=True)
-        return self._program.plan_for(tuple(type.with_shape(array.shape) for type, array in pairs))
+        return self._program.plan_for(tuple(declared.with_shape(x.shape) for declared, x in pairs))
 
     def _run_with_state(self, arrays: Sequence[Array]) -> list[Array]:
         with self._turn:

@@ -55,7 +55,7 @@ class Model(
         if not isinstance(device, Device | None):
             device = find_device(device, settings)
         with gate:
-            return CompiledModel(Program(self._finished(), device and [device], settings))
+            return CompiledModel(Program(self._finished(), [device] if device else None, settings))
 
     @only_errors()
     def save(self, path: str | os.PathLike[str]) -> None:

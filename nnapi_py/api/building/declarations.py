@@ -73,7 +73,7 @@ def declare(
     with np.errstate(all="ignore"):
         scales = numbers(1 if scale is None else scale).real.astype(np.float32)
     if not np.all((scales > 0) & np.isfinite(scales)):
-        raise BadDataError(f"the scale is {scale}; expected a finite number above 0")
+        raise BadDataError(f"the scale is {scales}; expected a finite number above 0")
 
     has_zero_point = is_quantized and code not in _SYMMETRIC and not scales.ndim
     low, high = (np.iinfo(dtype).min, np.iinfo(dtype).max) if has_zero_point else (0, 0)

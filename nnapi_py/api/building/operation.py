@@ -66,7 +66,7 @@ def _add(builder: Builder, kind: type[Op], arguments: dict[str, Any]) -> Tensor 
     given = arrange(kind, arguments)
     _, declared, typing = encode(op, [_own_type(value) for _, value in given], chosen)
     tensors = _tensors(builder, op, given, typing)
-    types = [tensor and tensor._type for tensor in tensors]
+    types = [tensor._type if tensor else None for tensor in tensors]
     inputs = [(slot, operand) for (slot, _), operand in zip(given, types, strict=True)]
 
     shapes = iter([] if computed else result_shapes(op, types))
@@ -75,7 +75,7 @@ def _add(builder: Builder, kind: type[Op], arguments: dict[str, Any]) -> Tensor 
         code = chosen[0].code if chosen else _code(typing, slot)
         shapeless = result_type(op, slot.role, code, inputs, quantization)
         results.append(builder._tensor(fit(position, shapeless, next(shapes, None))))
-    indexes = [tensor and builder._index(tensor) for tensor in tensors]
+    indexes = [builder._index(tensor) if tensor else None for tensor in tensors]
     builder._spec.add(op, indexes, [result._index for result in results], computed)
     return results[0] if kind.has_one_output else results
 

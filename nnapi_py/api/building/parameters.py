@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from enum import Enum, EnumType
-from functools import cache
 from typing import Any, get_type_hints
 
 import numpy as np
@@ -22,9 +21,10 @@ from nnapi_py.ops.window import Edges, Size
 
 def make_op(kind: type[Op], given: Mapping[str, object]) -> Op:
     """The operation with these parameters. A tensor in place of a list gets an empty stand-in."""
+    hints = get_type_hints(kind)
     fields: dict[str, object] = {}
     for field, value in given.items():
-        hint = _hints(kind)[field]
+        hint = hints[field]
         try:
             if isinstance(hint, EnumType):
                 fields[field] = _member(hint, value)
@@ -33,9 +33,6 @@ def make_op(kind: type[Op], given: Mapping[str, object]) -> Op:
         except Error as error:
             raise error.within(field) from None
     return kind(**fields)
-
-
-_hints: Callable[[type[Op]], dict[str, Any]] = cache(get_type_hints)
 
 
 def _spread(value: object, dtype: str, shape: tuple[int, ...], expected: str) -> Any:

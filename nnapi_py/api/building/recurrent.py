@@ -177,4 +177,7 @@ class Recurrent(Builder):
 
     @operation
     def quantized_16bit_lstm(self, x: Operand, layer: LstmLayer) -> list[Tensor]:
-        """One step of a uint8 LSTM with an int16 cell. Gives the cell state and the output."""
+        """One step of a uint8 LSTM with an int16 cell. Gives the cell state and the output.
+
+        As on Android, [x, output state] is multiplied by [recurrent weights, input weights].
+        """
