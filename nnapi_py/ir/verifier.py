@@ -1,9 +1,8 @@
 """Checks that the passes have left a graph that still makes sense."""
 
 from nnapi_py.core.errors import OpFailedError
-from nnapi_py.core.shapes import agree
 from nnapi_py.ir.graph import Graph, Node
-from nnapi_py.ops.resolution import infer_shapes
+from nnapi_py.ops.resolution import infer_types
 
 
 def verify(graph: Graph) -> None:
@@ -25,9 +24,12 @@ def verify(graph: Graph) -> None:
 
 
 def _has_inferred_shapes(node: Node) -> bool:
-    inferred = infer_shapes(node.op, [value and value.type for value in node.inputs])
-    pairs = zip(node.outputs, inferred, strict=False)
-    return all(value.type.is_static and agree(value.type.shape, shape) for value, shape in pairs)
+    declared = [value.type for value in node.outputs]
+    try:
+        infer_types(node.op, [value and value.type for value in node.inputs], declared)
+    except OpFailedError:
+        return False
+    return all(output.is_static for output in declared)
 
 
 def _broken(complaint: str) -> OpFailedError:
