@@ -51,7 +51,7 @@ class BuildLibrary(build_ext):
     def get_ext_filename(self, fullname: str) -> str:
         if fullname.rpartition(".")[2].startswith("lib"):
             return fullname.replace(".", "/") + ".so"
-        return super().get_ext_filename(fullname)
+        return str(super().get_ext_filename(fullname))  # type: ignore[no-untyped-call]
 
     def run(self) -> None:
         # Generated files and macros escape the comparison of dates.

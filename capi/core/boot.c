@@ -55,9 +55,8 @@ static PyObject* run_bootstrap(const char* site, bool embedded) {
     PyObject* stop = NULL;
     PyObject* defined = PyRun_String(BOOTSTRAP_SOURCE, Py_file_input, names, names);
     if (defined) {
-        stop = PyObject_CallFunction(PyDict_GetItemString(names, "bootstrap"), "NsN",
-                                     PyUnicode_DecodeFSDefault(site), CORE_FILE,
-                                     PyBool_FromLong(embedded));
+        stop = PyObject_CallFunction(PyDict_GetItemString(names, "bootstrap"), "NN",
+                                     PyUnicode_DecodeFSDefault(site), PyBool_FromLong(embedded));
     }
     Py_XDECREF(defined);
     Py_DECREF(names);

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 
-def bootstrap(site_folder: str, core_file: str, embedded: bool) -> Callable[[], None]:
+def bootstrap(site_folder: str, embedded: bool) -> Callable[[], None]:
     """Import the package that the library came with and start it. Returns what stops it."""
     if not any(Path(entry).resolve() == Path(site_folder) for entry in sys.path):
         # Installed with --user or --target, and its dependencies with it. A host's own come first.
@@ -19,10 +19,10 @@ def bootstrap(site_folder: str, core_file: str, embedded: bool) -> Callable[[], 
         _import_package_from(site_folder)
 
     from nnapi_py.abi import boot
-    from nnapi_py.lib import _core
 
-    if not Path(site_folder, "nnapi_py/lib", core_file).samefile(_core.__file__):
-        raise ImportError(f"this Python already uses another copy of nnapi-py: {_core.__file__}")
+    package = Path(boot.__file__).parents[1]
+    if not package.samefile(Path(site_folder, "nnapi_py")):
+        raise ImportError(f"this Python already uses another copy of nnapi-py: {package}")
     boot.start(embedded=embedded)
     return boot.stop
 

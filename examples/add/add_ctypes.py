@@ -20,7 +20,7 @@ class OperandType(ctypes.Structure):
     )
 
 
-library = ctypes.CDLL(nn.library_path())
+library = ctypes.CDLL(str(nn.library_path()))
 
 
 def call(name: str, *arguments: object) -> None:

@@ -15,10 +15,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+import nnapi_py.lib._core as _core
 from nnapi_py.core.codes import ResultCode
 from nnapi_py.core.errors import Error
 from nnapi_py.core.log import logger
-from nnapi_py.lib import _core
 
 _Function = TypeVar("_Function", bound=Callable[..., int | None])
 

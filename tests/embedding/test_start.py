@@ -10,7 +10,7 @@ import pytest
 
 import nnapi_py as nn
 from tests.embedding.outcomes import FAILED, OK, complaint_of, lines_of
-from tests.native import build, run
+from tests.native import LIB, build, run
 
 VERSION = sysconfig.get_python_version()
 
@@ -101,6 +101,12 @@ def test_a_wrong_interpreter_path_is_named_on_one_line(c_host):
 
 def test_a_refusal_is_silent_when_the_log_is_off(c_host):
     assert lines_of(c_host("call", NNAPI_PYTHON="/absent", NNAPI_LOG="off")) == [FAILED]
+
+
+def test_a_second_installation_in_one_process_is_refused(c_host, tmp_path):
+    other = shutil.copytree(LIB, tmp_path / "nnapi_py/lib") / "libneuralnetworks.so"
+    line = complaint_of(c_host("call", "load", other, "call"), OK, FAILED)
+    assert "already uses another copy of nnapi-py" in line
 
 
 def test_a_copy_of_the_front_alone_says_what_is_wrong(c_host, tmp_path):
