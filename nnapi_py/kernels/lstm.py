@@ -1,5 +1,8 @@
 """Long short-term memory in floating point."""
 
+from collections.abc import Callable, Mapping
+from typing import Protocol, TypeAlias
+
 import numpy as np
 
 from nnapi_py.core.types import Array
@@ -20,6 +23,8 @@ from nnapi_py.ops.lstm import (
 from nnapi_py.ops.recurrent import Layer, OverSequence
 
 _LAYER_NORM_EPSILON = 1e-8
+# A gate's sum in this step, from its name and the cell state that its peephole sees.
+GateSums: TypeAlias = Callable[[str, Array], Array]
 
 
 def clipped(x: Array, limit: float) -> Array:
@@ -27,9 +32,28 @@ def clipped(x: Array, limit: float) -> Array:
     return x.clip(-limit, limit) if limit > 0 else x
 
 
-class _Gate:
-    """Works out what goes into one gate's activation."""
+class Gate(Protocol):
+    """Works out the sum that goes into one gate's activation."""
 
+    drive: Array
+
+    def __call__(self, drive: Array, output: Array, cell: Array) -> Array: ...
+
+
+def gated_cell(
+    gates: Mapping[str, Gate], states: States, update: Callable[[GateSums, Array], States]
+) -> Cell:
+    """An LSTM whose `update` makes the next states from the gates' sums and the cell state."""
+
+    def step(drive: Array, states: States) -> States:
+        output, old_cell = states
+        drives = dict(zip(gates, drive.swapaxes(0, 1), strict=True))
+        return update(lambda name, cell: gates[name](drives[name], output, cell), old_cell)
+
+    return Cell(np.stack([gate.drive for gate in gates.values()], -2), states, step)
+
+
+class _FloatGate:
     def __init__(self, name: str, layer: Layer[Array]) -> None:
         self.drive = layer["input"] @ layer[INPUT_WEIGHTS.format(name)].T
         if "auxiliary input" in layer:
@@ -54,15 +78,9 @@ class _Gate:
 def _lstm_cell(op: FloatLstmCell, tensors: Layer[Tensor]) -> Cell:
     layer = as_reals(tensors)
     activation = ACTIVATIONS[op.activation]
-    gates = {name: _Gate(name, layer) for name in op.gates(layer)}
+    gates = {name: _FloatGate(name, layer) for name in op.gates(layer)}
 
-    def step(drive: Array, states: States) -> States:
-        output, cell = states
-        drives = dict(zip(gates, drive.swapaxes(0, 1), strict=True))
-
-        def gate(name: str, cell: Array) -> Array:
-            return gates[name](drives[name], output, cell)
-
+    def update(gate: GateSums, cell: Array) -> States:
         forget = sigmoid(gate("forget", cell))
         admit = sigmoid(gate("input", cell)) if "input" in gates else 1 - forget
         cell = clipped(forget * cell + admit * activation(gate("cell", cell)), op.cell_clip)
@@ -74,7 +92,7 @@ def _lstm_cell(op: FloatLstmCell, tensors: Layer[Tensor]) -> Cell:
 
     units, output_size = gates["output"].recurrent_weights.shape
     states = layer["output state"].reshape(-1, output_size), layer["cell state"].reshape(-1, units)
-    return Cell(np.stack([gate.drive for gate in gates.values()], -2), states, step)
+    return gated_cell(gates, states, update)
 
 
 @kernel(Lstm)

@@ -19,7 +19,7 @@ from nnapi_py.core.fixed_point import (
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.accumulation import centered
 from nnapi_py.kernels.base import Tensor, kernel
-from nnapi_py.kernels.lstm import clipped
+from nnapi_py.kernels.lstm import GateSums, clipped, gated_cell
 from nnapi_py.kernels.recurrent import Cell, States, over_sequence
 from nnapi_py.ops.lstm import BIAS, INPUT_WEIGHTS, LAYER_NORM, PEEPHOLE, RECURRENT_WEIGHTS
 from nnapi_py.ops.quantized_lstm import (
@@ -86,8 +86,8 @@ def _layer_norm(x: Array, weights: Tensor, bias: Array, least_variance: int) -> 
     return WORD16.saturate(multiply_by_quantized_multiplier(scaled, into_gate))
 
 
-class _Gate:
-    """Works out what goes into one gate's activation. Each term is rounded and saturated apart."""
+class _IntegerGate:
+    """Each term of its sum is rounded and saturated apart."""
 
     def __init__(self, name: str, op: IntegerLstmCell, layer: Layer[Tensor]) -> None:
         x, weights = layer["input"], layer[INPUT_WEIGHTS.format(name)]
@@ -144,18 +144,12 @@ def _output_stage(op: IntegerLstmCell, layer: Layer[Tensor]) -> Callable[[Array]
 
 
 def _integer_cell(op: IntegerLstmCell, layer: Layer[Tensor]) -> Cell:
-    gates = {name: _Gate(name, op, layer) for name in op.gates(layer)}
+    gates = {name: _IntegerGate(name, op, layer) for name in op.gates(layer)}
     cell_bits = cell_integer_bits(layer["cell state"].type)
     cell_clip = _steps(op.cell_clip, layer["cell state"].type.scale, WORD16)
     output_stage = _output_stage(op, layer)
 
-    def step(drive: Array, states: States) -> States:
-        output, cell = states
-        drives = dict(zip(gates, drive.swapaxes(0, 1), strict=True))
-
-        def gate(name: str, cell: Array) -> Array:
-            return gates[name](drives[name], output, cell)
-
+    def update(gate: GateSums, cell: Array) -> States:
         forget = _sigmoid(gate("forget", cell))
         admit = _sigmoid(gate("input", cell)) if "input" in gates else WORD16.one - forget
         kept = rounding_shift(forget * cell, WORD16.bits)
@@ -166,7 +160,7 @@ def _integer_cell(op: IntegerLstmCell, layer: Layer[Tensor]) -> Cell:
     units, output_size = gates["output"].recurrent_weights.type.dims
     output = layer["output state"].data.reshape(-1, output_size)
     cell = layer["cell state"].data.reshape(-1, units).astype(np.int64)
-    return Cell(np.stack([gate.drive for gate in gates.values()], -2), (output, cell), step)
+    return gated_cell(gates, (output, cell), update)
 
 
 @kernel(QuantizedLstm)

@@ -90,7 +90,7 @@ class AxisAlignedBboxTransform(BoxOp, code=OperationCode.AXIS_ALIGNED_BBOX_TRANS
             deltas.dims[1] > 0 and deltas.dims[1] % 4 == 0,
             f"the deltas tensor is {deltas}; expected 4 columns for each class",
         )
-        require(sizes["batch"], f"the image sizes tensor is {image_sizes}; expected an image")
+        sizes.require_some("batch")
         return deltas.dims
 
 
@@ -196,6 +196,7 @@ class GenerateProposals(BoxOp, code=OperationCode.GENERATE_PROPOSALS, level=3):
         sizes.match(deltas, "deltas", *image_axes(self.layout, *cells, "4 * anchors"))
         sizes.match(anchors, "anchors", "anchors", 4)
         sizes.match(image_sizes, "image sizes", "batch", 2)
+        sizes.require_some("batch")
         return [(None,), (None, 4), (None,)]
 
 

@@ -105,6 +105,7 @@ class LshProjection(Op, code=OperationCode.LSH_PROJECTION):
     def infer(self, seeds: OperandType, x: OperandType, weights: OperandType | None) -> Dims:
         sizes = Sizes()
         sizes.match(seeds, "seeds", "functions", "bits")
+        sizes.require_some("bits")
         require(sizes["bits"] <= 32, f"the seeds tensor is {seeds}; expected 32 bits at most")
         require(x.rank and x.size, f"the input is {x}; expected at least one row")
         is_dense = self.projection_type == LshType.DENSE

@@ -102,6 +102,7 @@ class Recurrent(Op):
             may_be_flat = self.states_may_be_flat and role.endswith("state")
             if not (may_be_flat and operand.size == sizes["batch"] * sizes[axes[1]]):
                 sizes.match(operand, direction + role, *axes)
+        sizes.require_some("units", "output size")
         return sizes
 
 
@@ -271,6 +272,7 @@ class Svdf(Op, code=OperationCode.SVDF):
         sizes.match(x, "input", "batch", "input size")
         sizes.match(feature_weights, "feature weights", "filters", "input size")
         sizes.match(time_weights, "time weights", "filters", "memory")
+        sizes.require_some("memory")
         batch, filters = sizes["batch"], sizes["filters"]
         require(
             self.rank > 0 and filters % self.rank == 0,

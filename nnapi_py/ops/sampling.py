@@ -24,8 +24,9 @@ class RandomMultinomial(Op, code=OperationCode.RANDOM_MULTINOMIAL, level=3):
     is_pure = False
 
     def infer(self, logits: OperandType, seeds: OperandType) -> Dims:
-        Sizes().match(logits, "logits", "batch", "classes")
-        require(logits.dims[1], f"the logits tensor is {logits}; expected at least one class")
+        sizes = Sizes()
+        sizes.match(logits, "logits", "batch", "classes")
+        sizes.require_some("classes")
         require(seeds.size >= 2, f"the seeds tensor is {seeds}; expected 2 seeds")
         count = self.sample_count
         require(count >= 0, f"the sample count is {count}; expected 0 or more")

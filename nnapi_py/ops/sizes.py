@@ -18,3 +18,9 @@ class Sizes(dict[str, int]):
             raise OpFailedError(f"the {role} tensor is {operand}; expected {expected}")
         pairs = zip(axes, operand.dims, strict=True)
         self.update({axis: size for axis, size in pairs if isinstance(axis, str)})
+
+    def require_some(self, *names: str) -> None:
+        """Fail the computation if one of these dimensions is empty."""
+        for name in names:
+            if self.get(name) == 0:
+                raise OpFailedError(f"the {name} dimension is 0; expected 1 or more")

@@ -134,6 +134,12 @@ def test_svdf_filters_the_recent_past(draw):
         np.testing.assert_allclose(output, np.maximum(expected, 0), atol=1e-5)
 
 
+def test_a_layer_needs_a_unit(draw):
+    shapes = {"weights": (0, 3), "recurrent weights": (0, 0), "bias": (0,), "hidden state": (1, 0)}
+    with pytest.raises(OpFailedError, match="the units dimension is 0; expected 1 or more"):
+        run_layer(Rnn(), draw(shapes | {"input": (1, 3)}))
+
+
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
