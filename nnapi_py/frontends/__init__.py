@@ -4,15 +4,17 @@ from pathlib import Path
 
 from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.text import printable
-from nnapi_py.frontends import nnpackage
-from nnapi_py.frontends.files import Content, foreign, map_file
+from nnapi_py.frontends import capture, files, nnpackage
 from nnapi_py.ir.spec import ModelSpec
-
-_FLATBUFFER_IDENTIFIERS = (b"TFL3", b"CIR0")
 
 
 def load(path: Path) -> ModelSpec:
     """The model in a .tflite or .circle file, an nnpackage or a capture."""
+    return load_with_run(path).spec
+
+
+def load_with_run(path: Path) -> capture.Capture:
+    """The model, and from a capture also the inputs and the outputs that it recorded."""
     context = f"cannot load {printable(str(path))}"
     try:
         return _parse(_content(path))
@@ -22,17 +24,19 @@ def load(path: Path) -> ModelSpec:
         raise error.within(context) from None
 
 
-def _content(path: Path) -> Content:
+def _content(path: Path) -> files.Content:
     if path.is_dir():
         return nnpackage.model_in_folder(path)
-    content = map_file(path)
+    content = files.map_file(path)
     return nnpackage.model_in_zip(path) if content[:4] in nnpackage.ZIP_MAGIC else content
 
 
-def _parse(content: Content) -> ModelSpec:
-    if content[4:8] not in _FLATBUFFER_IDENTIFIERS:
-        raise foreign(content)
+def _parse(content: files.Content) -> capture.Capture:
+    if content[: len(capture.MAGIC)] == capture.MAGIC:
+        return capture.read(content)
+    if content[4:8] not in (files.TFLITE_IDENTIFIER, files.CIRCLE_IDENTIFIER):
+        raise files.foreign(content)
     # The schema's bindings take a tenth of a second to import.
     from nnapi_py.frontends.tflite import reader, subgraphs
 
-    return subgraphs.translate(reader.read(content))
+    return capture.Capture(subgraphs.translate(reader.read(content)))

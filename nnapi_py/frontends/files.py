@@ -1,13 +1,19 @@
-"""Opens a file that may be anything, and says what it is when it is no model of ours."""
+"""Maps and writes files, and says what a file is when it is no model of ours."""
 
 import mmap
+import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
 
-from nnapi_py.core.errors import BadDataError
+from nnapi_py.core.errors import BadDataError, OpFailedError
+from nnapi_py.core.text import printable
 
 Content: TypeAlias = mmap.mmap | bytes
+
+# These stand after the first four bytes of a flatbuffer.
+TFLITE_IDENTIFIER, CIRCLE_IDENTIFIER = b"TFL3", b"CIR0"
 
 _HEAD_BYTES = 256
 _CONVERT = "convert it to .tflite first"
@@ -36,6 +42,31 @@ def map_file(path: Path) -> Content:
         raise BadDataError("the file is empty")
     with path.open("rb") as file:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
+    """Whatever goes wrong, `path` has either what it had or all of `chunks`."""
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".nnapi-{os.urandom(8).hex()}.tmp"
+    context = f"cannot write {printable(str(path))}"
+    try:
+        if target.exists() and not target.is_file():
+            raise BadDataError(f"{context}: it is not a regular file")
+        with draft.open("xb") as file:
+            try:
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(file.fileno())
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise OpFailedError(f"{context}: {error.strerror}") from None
+
+
+def corrupt(evidence: str) -> BadDataError:
+    """The refusal of a file that contradicts itself."""
+    return BadDataError(f"the file is truncated or corrupt: {evidence}")
 
 
 def foreign(content: Content) -> BadDataError:

@@ -15,11 +15,10 @@ from nnapi_py.core.limits import MAX_OPERANDS, MAX_OPERATIONS, MAX_RANK
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.text import printable
 from nnapi_py.core.types import Array
-from nnapi_py.frontends.files import Content
+from nnapi_py.frontends.files import CIRCLE_IDENTIFIER, Content, corrupt
 
 _schema: Any = circle_schema.circle
 
-TFLITE, CIRCLE = b"TFL3", b"CIR0"
 ABSENT = -1  # in place of an optional tensor
 
 # What the bindings raise on an offset that leads out of the file.
@@ -105,15 +104,10 @@ def read(content: Content) -> list[Subgraph]:
         raise corrupt(f"it points past its end at {len(content)} bytes") from None
 
 
-def corrupt(evidence: str) -> BadDataError:
-    """The refusal of a file that contradicts itself."""
-    return BadDataError(f"the file is truncated or corrupt: {evidence}")
-
-
 class _Reader:
     def __init__(self, content: Content) -> None:
         self._content = content
-        self._is_circle = content[4:8] == CIRCLE
+        self._is_circle = content[4:8] == CIRCLE_IDENTIFIER
         self._allowance = _MAX_REUSE * len(content)
         self._model = model = _schema.Model.Model.GetRootAs(content)
         codes = self._tables(model.OperatorCodes, model.OperatorCodesLength())

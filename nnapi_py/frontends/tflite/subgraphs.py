@@ -8,10 +8,11 @@ from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.limits import MAX_NESTING
 from nnapi_py.core.types import OperandType
 from nnapi_py.frontends.assembly import Assembler
+from nnapi_py.frontends.files import corrupt
 from nnapi_py.frontends.tflite import tensors
 from nnapi_py.frontends.tflite.call import Call
 from nnapi_py.frontends.tflite.operators import RULES
-from nnapi_py.frontends.tflite.reader import Subgraph, Tensor, corrupt, shown
+from nnapi_py.frontends.tflite.reader import Subgraph, Tensor, shown
 from nnapi_py.ir.spec import ModelSpec, Operand
 
 _MAX_LISTED = 200
@@ -102,7 +103,7 @@ class _Scope:
         return self.assembler.finish(inputs, outputs + finals, len(finals))
 
     def _declare(self, index: int) -> Operand:
-        """Results get only a rank: TensorFlow Lite recomputes shapes, so stored ones may be stale."""
+        """Results get only a rank: TensorFlow Lite recomputes shapes, so files hold stale ones."""
         tensor = self.tensors[index]
         value = None
         if index in self._inputs:
