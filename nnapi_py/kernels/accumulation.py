@@ -84,8 +84,8 @@ def epilogue(
 ) -> Callable[[Array, Array], None]:
     """A function `(sums, target)` that adds the bias, activates, and stores in a part of `out`.
 
-    The sums, which it may overwrite, must be whole rows of `pixels` pixels. Numpy is twice as
-    fast along those as along the few channels of one pixel.
+    The sums, which it may overwrite, are whole rows of `pixels` pixels, or one shorter row. Numpy
+    is twice as fast along those as along the few channels of one pixel.
     """
     if not x.type.is_quantized:
         return bias.derived(_Activation, activation, pixels)
@@ -99,8 +99,9 @@ class _Activation:
         self.bounds = None if activation is FuseCode.NONE else ACTIVATION_RANGES[activation]
 
     def __call__(self, sums: Array, target: Array) -> None:
-        rows = sums.reshape(-1, self.bias.size)
-        rows += self.bias
+        bias = self.bias[: sums.size]
+        rows = sums.reshape(-1, bias.size)
+        rows += bias
         if self.bounds:
             rows.clip(*self.bounds, out=rows)
         if target is not sums:
@@ -125,7 +126,8 @@ class _Requantization:
         pixels: int,
         rounds_twice: bool,
     ) -> None:
-        # Android rounds this product to float32. TensorFlow Lite does so only for uint8.
+        # Android rounds this product to float32 and TensorFlow Lite does not, which moves about one
+        # result in a million by a step. Scales by channel follow the latter, whose models use them.
         precision = np.float32 if weights.channels is None else np.float64
         product = np.multiply(scales(weights).ravel(), input_scale, dtype=precision)
         real = np.broadcast_to(product.astype(np.float64) / out.scale, bias.data.shape)
@@ -138,16 +140,16 @@ class _Requantization:
         self.bounds = [float(bound - self.least) for bound in activation_range(activation, out)]
         self.zero = out.zero_point - self.least
         self.unsigned = np.dtype(f"u{out.dtype.itemsize}")
-        self.multiplier = np.tile(multiplier, pixels)
-        self.offset = np.tile(bias.data * multiplier + (self.zero + 0.5 + nudge), pixels)
-        self.turn = np.tile(2 * nudge, pixels) if self.bounds[0] < self.zero else None
+        offset = bias.data * multiplier + (self.zero + 0.5 + nudge)
+        self.terms = np.tile([multiplier, offset, 2 * nudge], pixels)
 
     def __call__(self, sums: Array, target: Array) -> None:
-        steps = sums.reshape(-1, self.offset.size).astype(np.float64, copy=False)
-        steps *= self.multiplier
-        steps += self.offset
-        if self.turn is not None:
-            steps -= (steps < self.zero + 0.5) * self.turn
+        multiplier, offset, turn = self.terms[:, : sums.size]
+        steps = sums.reshape(-1, offset.size).astype(np.float64, copy=False)
+        steps *= multiplier
+        steps += offset
+        if self.bounds[0] < self.zero:  # negative sums are nudged the other way, if they count
+            steps -= (steps < self.zero + 0.5) * turn
         steps.clip(*self.bounds, out=steps)
         target.view(self.unsigned)[...] = steps.reshape(target.shape)
         if self.least:

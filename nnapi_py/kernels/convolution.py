@@ -1,7 +1,5 @@
 """Convolutions."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from nnapi_py.core.types import Array, OperandType
@@ -13,7 +11,7 @@ from nnapi_py.kernels.accumulation import (
     zero_bias,
 )
 from nnapi_py.kernels.base import Tensor, kernel
-from nnapi_py.kernels.window import patches
+from nnapi_py.kernels.window import Band, bands
 from nnapi_py.kernels.wrappers import channels_last
 from nnapi_py.ops.convolution import (
     Conv2D,
@@ -23,24 +21,21 @@ from nnapi_py.ops.convolution import (
     TransposeConv2D,
     TransposeConvEx,
 )
-from nnapi_py.ops.window import Window
 
 # A band of this many elements stays in the cache from its first step to its last.
 _BAND_ELEMENTS = 1 << 16
 
 
-def _bands(out: Array, row_elements: int) -> Iterator[tuple[slice, slice]]:
-    """Cut a batch into runs of rows, or of whole images if those are small."""
-    batch, height = out.shape[:2]
-    rows = max(1, _BAND_ELEMENTS // row_elements)
-    images = max(1, rows // height)
-    for image in range(0, batch, images):
-        for row in range(0, height, rows):
-            yield slice(image, image + images), slice(row, row + rows)
-
-
-def _window(weights: Tensor, op: Convolution | TransposeConv2D, x: OperandType) -> Window:
-    return op.window(x, weights.type)
+def _bands(weights: Tensor, op: Convolution, x: OperandType, channels: int) -> list[Band]:
+    window = op.window(x, weights.type)
+    rows, columns = window
+    if isinstance(op, DepthwiseConv2D):
+        budget, pixel = _BAND_ELEMENTS, channels * rows.stride * columns.stride
+    else:
+        # BLAS packs the filters anew for each band, so a band outweighs them.
+        budget = max(_BAND_ELEMENTS, 4 * weights.data.size)
+        pixel = max(channels, rows.taps * columns.taps * x.dims[3])
+    return bands(window, x.dims[0], budget // pixel)
 
 
 def _filters_last(filters: Array) -> Array:
@@ -50,23 +45,20 @@ def _filters_last(filters: Array) -> Array:
 @kernel(Conv2D, GroupedConv2D)
 @channels_last
 def convolve(op: Convolution, x: Tensor, weights: Tensor, bias: Tensor, out: Tensor) -> Array:
-    _, _, width, filters = out.data.shape
+    filters = out.data.shape[3]
+    parts = weights.derived(_bands, op, x.type, filters)
     factors = prepared_weights(weights, x, _filters_last)
-    finish = epilogue(op.activation, x, weights, bias, out, width)
-    seen = patches(x, weights.derived(_window, op, x.type), factors.dtype)
+    finish = epilogue(op.activation, x, weights, bias, out, parts[0].width)
     # One matrix product for each group: [pixels, terms] @ [terms, filters].
-    depth, terms = factors.shape[2], factors.size // filters
-    groups = seen.shape[-1] // depth
+    groups, terms = x.data.shape[3] // factors.shape[2], factors.size // filters
     matrices = factors.reshape(terms, groups, -1).swapaxes(0, 1)
-    seen = seen.reshape(*seen.shape[:-1], groups, depth).transpose(5, 0, 1, 2, 3, 4, 6)
-    # BLAS repacks the filters for each band, so a band is never much smaller than they are.
-    row_elements = width * max(filters, groups * terms) * _BAND_ELEMENTS
-    row_elements //= max(_BAND_ELEMENTS, 4 * factors.size)
-    for band in _bands(out.data, max(1, row_elements)):
-        target = out.data[band]
+    for band in parts:
+        target = out.data[band.target]
         sums = room_for_sums(target, factors)
+        seen = band.patches(x, factors.dtype)
+        seen = seen.reshape(*seen.shape[:-1], groups, -1).transpose(5, 0, 1, 2, 3, 4, 6)
         by_group = sums.reshape(-1, groups, filters // groups).swapaxes(0, 1)
-        np.matmul(seen[:, *band].reshape(groups, -1, terms), matrices, out=by_group)
+        np.matmul(seen.reshape(groups, -1, terms), matrices, out=by_group)
         finish(sums, target)
     return out.data
 
@@ -80,21 +72,20 @@ def _repeated(filters: Array, pixels: int) -> Array:
 def convolve_depthwise(
     op: DepthwiseConv2D, x: Tensor, weights: Tensor, bias: Tensor, out: Tensor
 ) -> Array:
-    _, _, width, depth = out.data.shape
-    factors = prepared_weights(weights, x, _repeated, width)
-    finish = epilogue(op.activation, x, weights, bias, out, width)
-    window = weights.derived(_window, op, x.type)
+    parts = weights.derived(_bands, op, x.type, out.data.shape[3])
+    factors = prepared_weights(weights, x, _repeated, parts[0].width)
+    finish = epilogue(op.activation, x, weights, bias, out, parts[0].width)
     if op.multiplier > 1:
         data = x.data.repeat(op.multiplier, axis=3)
         x = Tensor(data, x.type.with_shape(data.shape))
-    # Columns and channels merge into one long axis, with no copy if the stride is 1.
-    seen = patches(x, window, factors.dtype).transpose(0, 1, 3, 4, 2, 5)
-    for band in _bands(out.data, width * depth):
-        target = out.data[band]
+    for band in parts:
+        target = out.data[band.target]
         sums = room_for_sums(target, factors)
-        rows = target.shape[:2]
-        merged = seen[band].reshape(rows + factors.shape)
-        np.einsum("nhijk,ijk->nhk", merged, factors, out=sums.reshape(*rows, -1))
+        # Columns and channels merge into one long axis, with no copy if the stride is 1.
+        seen = band.patches(x, factors.dtype).transpose(0, 1, 3, 4, 2, 5)
+        seen = seen.reshape(*seen.shape[:4], -1)
+        rows = sums.reshape(*seen.shape[:2], -1)
+        np.einsum("nhijk,ijk->nhk", seen, factors[..., : rows.shape[2]], out=rows)
         finish(sums, target)
     return out.data
 
@@ -107,7 +98,7 @@ def convolve_transposed(
     factors = prepared_weights(weights, x, _filters_last)
     image = centered(x.data, x.type.zero_point, factors.dtype)
     pixels = image.reshape(-1, image.shape[3])
-    rows, columns = weights.derived(_window, op, x.type)
+    rows, columns = op.window(x.type, weights.type)
     sums = room_for_sums(out.data, factors)
     sums.fill(0)
     for i, j in np.ndindex(factors.shape[:2]):

@@ -1,6 +1,6 @@
 """What a sliding window sees of an array."""
 
-import math
+import itertools
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,26 +11,48 @@ from nnapi_py.kernels.base import Tensor
 from nnapi_py.ops.window import Axis, Window
 
 
-def patches(x: Tensor, window: Window, dtype: DTypeLike) -> Array:
-    """An NHWC image less its zero point, seen as [batch, row, column, tap row, tap column, depth].
+class Band:
+    """Some of a window's positions, in some NHWC images. `target` indexes their results."""
 
-    The padding is zeros.
-    """
-    image, zero = x.data, x.type.zero_point
-    padded_area = math.prod(axis.padded_size for axis in window)
-    if padded_area > 4 * math.prod(axis.size + axis.steps * axis.taps for axis in window):
-        # A great stride or dilation skips most of a padding that might not fit in memory.
-        down, across = (_places(axis) for axis in window)
-        framed = centered(_padded(image, (1, 1), (1, 1), zero), zero, dtype)
-        return framed[:, down[:, None, :, None], across[:, None, :]]
-    rows, columns = window
-    margins = (rows.before, rows.after), (columns.before, columns.after)
-    image = np.ascontiguousarray(centered(_padded(image, *margins, zero), zero, dtype))
-    batch, row, column, item = image.strides
-    shape = len(image), rows.steps, columns.steps, rows.taps, columns.taps, image.shape[3]
-    steps = row * rows.stride, column * columns.stride
-    taps = row * rows.dilation, column * columns.dilation
-    return np.ndarray(shape, dtype, image, strides=(batch, *steps, *taps, item))
+    def __init__(self, window: Window, images: slice, rows: slice, columns: slice) -> None:
+        read_rows, down = window.rows.part(rows)
+        read_columns, across = window.columns.part(columns)
+        self.target, self.width = (images, rows, columns), across.steps
+        self._source = images, read_rows, read_columns
+        self._margins = down.before, down.after, across.before, across.after
+        self._counts = down.steps, across.steps, down.taps, across.taps
+        self._jumps = down.stride, across.stride, down.dilation, across.dilation
+        self._places = None
+        if _is_sparse(down) or _is_sparse(across):
+            self._margins = 1, 1, 1, 1
+            self._places = _places(down)[:, None, :, None], _places(across)[:, None, :]
+
+    def patches(self, x: Tensor, dtype: DTypeLike) -> Array:
+        """`x` less its zero point, and zeros round it: [image, row, column, tap, tap, depth]."""
+        zero = x.type.zero_point
+        image = centered(_padded(x.data[self._source], *self._margins, zero), zero, dtype)
+        if self._places:
+            return image[:, *self._places]
+        image = np.ascontiguousarray(image)
+        batch, row, column, item = image.strides
+        down, across, tap_down, tap_across = self._jumps
+        strides = batch, row * down, column * across, row * tap_down, column * tap_across, item
+        return np.ndarray((len(image), *self._counts, image.shape[3]), dtype, image, 0, strides)
+
+
+def bands(window: Window, batch: int, pixels: int) -> list[Band]:
+    """Cut the results into runs of at most this many pixels: images, rows, or parts of a row."""
+    cuts: list[list[slice]] = []
+    for size in window.columns.steps, window.rows.steps, batch:
+        run = max(pixels, 1)
+        cuts.insert(0, [slice(start, start + run) for start in range(0, size, run)])
+        pixels //= size
+    return [Band(window, *index) for index in itertools.product(*cuts)]
+
+
+def _is_sparse(axis: Axis) -> bool:
+    """Whether a great stride or dilation skips most of a padding, which might not fit in memory."""
+    return axis.padded_size > 2 * (axis.size + axis.steps * axis.taps)
 
 
 def _places(axis: Axis) -> Array:
@@ -41,16 +63,15 @@ def _places(axis: Axis) -> Array:
     return framed
 
 
-def _padded(image: Array, rows: tuple[int, int], columns: tuple[int, int], fill: int) -> Array:
+def _padded(image: Array, top: int, bottom: int, left: int, right: int, fill: int) -> Array:
     """As `np.pad`, which takes longer than a small convolution."""
-    if not any(rows + columns):
+    if not (top or bottom or left or right):
         return image
     batch, height, width, depth = image.shape
-    padded = np.empty((batch, height + sum(rows), width + sum(columns), depth), image.dtype)
-    top, left = rows[0], columns[0]
-    bottom, right = top + height, left + width
-    padded[:, :top] = padded[:, bottom:] = padded[:, :, :left] = padded[:, :, right:] = fill
-    padded[:, top:bottom, left:right] = image
+    padded = np.empty((batch, top + height + bottom, left + width + right, depth), image.dtype)
+    padded[:, :top] = padded[:, top + height :] = fill
+    padded[:, :, :left] = padded[:, :, left + width :] = fill
+    padded[:, top : top + height, left : left + width] = image
     return padded
 
 

@@ -64,7 +64,13 @@ def scattered(x, filters, stride, top, left, shape):
     return sums
 
 
+@pytest.fixture(params=[1, 40, 1 << 16], ids="bands of {}".format)
+def any_band_size(request, monkeypatch):
+    monkeypatch.setattr("nnapi_py.kernels.convolution._BAND_ELEMENTS", request.param)
+
+
 @every_typing
+@pytest.mark.usefixtures("any_band_size")
 @pytest.mark.parametrize("groups", [1, 2, 3])
 def test_a_convolution_matches_a_plain_loop(typing, groups):
     rng = np.random.default_rng(groups)
@@ -79,6 +85,7 @@ def test_a_convolution_matches_a_plain_loop(typing, groups):
 
 
 @every_typing
+@pytest.mark.usefixtures("any_band_size")
 @pytest.mark.parametrize("multiplier", [1, 3])
 def test_a_depthwise_convolution_matches_a_plain_loop(typing, multiplier):
     rng = np.random.default_rng(multiplier)
@@ -107,12 +114,15 @@ def test_a_transposed_convolution_matches_a_plain_loop(typing):
         assert_matches(run_in_both_layouts(op, layer), layer.finish(sums, op.activation))
 
 
-@pytest.mark.parametrize("image", [(1, 70, 40, 32), (300, 3, 3, 32)], ids=["rows", "images"])
+@pytest.mark.parametrize(
+    "image", [(1, 2, 2100, 32), (1, 70, 40, 32), (300, 3, 3, 32)], ids=["columns", "rows", "images"]
+)
+@pytest.mark.parametrize("dtype", ["int8", "float32"])
 @pytest.mark.parametrize("kind", [Conv2D, DepthwiseConv2D])
-def test_a_large_output_is_the_same_as_its_parts(kind, image):
+def test_a_large_output_is_the_same_as_its_parts(kind, dtype, image):
     depthwise = kind is DepthwiseConv2D
     filters = (1, 2, 2, 32) if depthwise else (32, 2, 2, 32)
-    layer = Layer.random(np.random.default_rng(0), ("int8", "int8"), image, filters, 3 * depthwise)
+    layer = Layer.random(np.random.default_rng(0), (dtype, "int8"), image, filters, 3 * depthwise)
     x = np.pad(offsets(layer.x), [(0, 0), (0, 1), (0, 1), (0, 0)])
     windows = np.lib.stride_tricks.sliding_window_view(x, (2, 2), (1, 2))
     formula = "nhwcij,oijc->nhwc" if depthwise else "nhwcij,oijc->nhwo"

@@ -18,7 +18,8 @@ def product(a, b):
 @pytest.mark.parametrize("activation", FuseCode)
 def test_fully_connected_matches_a_plain_loop(typing, activation):
     layer = Layer.random(np.random.default_rng(activation), typing, (2, 9, 13), (7, 13))
-    expected = layer.finish(product(offsets(layer.x), offsets(layer.weights).T), activation)
+    sums = product(offsets(layer.x), offsets(layer.weights).T)
+    expected = layer.finish(sums, activation, rounds_twice=typing[1] != "channels")
     for keep_dims, shape in (True, (2, 9, 7)), (False, (18, 7)):
         op = FullyConnected(activation=activation, keep_dims=keep_dims)
         assert_matches(run_op(op, *layer[:3], out=layer.out), expected.reshape(shape))
@@ -32,6 +33,15 @@ def test_every_sum_is_rounded_as_in_fixed_point(out_scale, activation):
     layer = Layer(x, one, bias, type_of("int8", None, out_scale, -3))
     result = run_op(FullyConnected(activation=activation), x, one, bias, out=layer.out)
     assert_matches(result, layer.finish(offsets(x), activation))
+
+
+def test_scales_by_channel_round_once():
+    x, bias = tensor(np.c_[[5, 6, -6]], "int8", 1), tensor([0], "int32")
+    results = [
+        run_op(FullyConnected(), x, weights, bias).ravel().tolist()
+        for weights in (tensor([[1]], "int8", 0.25), tensor([[1]], "int8", channels=(0, [0.25])))
+    ]
+    assert results == [[2, 2, -2], [1, 2, -2]]
 
 
 def test_sums_beyond_the_whole_numbers_of_float32_are_exact():

@@ -76,7 +76,7 @@ class Layer(NamedTuple):
         out = type_of(typing[0], None, 4 * like.scale, like.zero_point)
         return cls(x, weights, tensor(bias, "int32", x.type.scale * weights.type.scale), out)
 
-    def finish(self, sums, activation):
+    def finish(self, sums, activation, *, rounds_twice=True):
         """The output for these sums of products of `offsets`, which have the channels last."""
         x, weights, bias, out = self
         channels = weights.type.channels
@@ -86,5 +86,7 @@ class Layer(NamedTuple):
         product = x.type.scale * scale if channels else np.float32(x.type.scale * scale)
         multiplier = quantize_multiplier(np.float64(product) / out.scale)
         steps = multiply_by_quantized_multiplier(sums.astype(np.int64) + bias.data, multiplier)
+        if not rounds_twice:
+            steps = np.round((sums + bias.data) * product / out.scale)
         steps = np.clip(steps, *np.round(np.divide(RANGES[activation], out.scale)))
         return np.clip(steps + out.zero_point, np.iinfo(out.dtype).min, np.iinfo(out.dtype).max)
