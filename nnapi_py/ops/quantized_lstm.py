@@ -97,7 +97,8 @@ class QuantizedLstm(IntegerLstmCell, code=OperationCode.QUANTIZED_LSTM, level=4)
     """One step of an LSTM in integers.
 
     As on Android's CPU, the gates' biases count only with layer normalisation, the hidden zero
-    point is subtracted, and the projection's clip is in steps of the projection weights.
+    point is subtracted, and the projection's clip is in steps of the projection weights. Unlike
+    there, the first two peepholes see the cell state, not what its output buffer happens to hold.
     """
 
     forms = (Form(_INTEGER_INPUTS, (*prefixed(STATES, "new "), OUTPUT)),)
