@@ -16,10 +16,12 @@ if TYPE_CHECKING:
     from nnapi_py.api.tensor import Tensor
     from nnapi_py.core.errors import Error
     from nnapi_py.core.settings import Settings
+    from nnapi_py.kernels.custom import Extension
 
 __all__ = [
     "CompiledModel",
     "Error",
+    "Extension",
     "Model",
     "Settings",
     "Tensor",
@@ -34,6 +36,7 @@ __all__ = [
 _HOMES = {
     "CompiledModel": "api.compiled",
     "Error": "core.errors",
+    "Extension": "kernels.custom",
     "Model": "api.model",
     "Settings": "core.settings",
     "Tensor": "api.tensor",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
@@ -54,6 +55,10 @@ class Signature(NamedTuple):
         place = f"input {position}" if position < count else f"output {position - count}"
         return f"{place} ({self.slots[position].role})"
 
+    def with_roles(self, complaint: str) -> str:
+        """A rule's complaint, with the role after each 'input 1' that it is about."""
+        return re.sub(r"\binput (\d+)(?= is )", lambda found: self.label(int(found[1])), complaint)
+
     def agreement(self, codes: Codes) -> int:
         """How many of `codes`, from the first on, are as this signature wants them."""
         for position, (slot, code) in enumerate(zip(self.slots, codes, strict=True)):
@@ -81,7 +86,7 @@ def need(kind: type[Op], inputs: Sequence[OperandType], outputs: Sequence[Operan
             return Need(BEYOND_NNAPI, f"{found}; expected rank {allowed}")
     for rule, lifted_at in kind.limits:
         if lifted_at > highest.level and (complaint := rule(inputs, outputs)):
-            highest = Need(lifted_at, complaint)
+            highest = Need(lifted_at, signature.with_roles(complaint))
     return highest
 
 

@@ -10,9 +10,7 @@ from nnapi_py.compiler.program import Program, supported_operations
 from nnapi_py.core.codes import PreferenceCode, PriorityCode, ResultCode
 from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.gate import gate
-from nnapi_py.core.types import OperandType
 from nnapi_py.devices.base import Device
-from nnapi_py.execution.plan import Plan
 from nnapi_py.runtime import extensions
 from nnapi_py.runtime.checks import item, member
 from nnapi_py.runtime.memory import Side
@@ -35,7 +33,7 @@ class Compilation(Finishable):
     """`devices` are the only ones to use; None leaves the choice to the compiler."""
 
     noun = "compilation"
-    _program: Program
+    program: Program  # once it is finished
 
     def __init__(self, model: Model, devices: Sequence[Device] | None = None) -> None:
         model.require_finished()
@@ -46,7 +44,6 @@ class Compilation(Finishable):
         self._settings = model.settings
         self._timeout_ns = 0
         self._attributes: set[int] = set()
-        self._static_plan: Plan | None = None
 
     def require_pinned(self) -> None:
         """Refuse what Android allows only on a single, chosen device."""
@@ -89,9 +86,7 @@ class Compilation(Finishable):
         started = time.monotonic_ns()
         with gate:
             self.model.map_constants()
-            self._program = Program(self.model.spec, self._devices, self._settings)
-            if all(operand.is_static for operand in self.types[Side.INPUT]):
-                self._static_plan = self._program.plan
+            self.program = Program(self.model.spec, self._devices, self._settings)
         if 0 < self._timeout_ns < (took := time.monotonic_ns() - started):
             complaint = f"compiling took {took} ns; the timeout is {self._timeout_ns} ns"
             raise Error(complaint, ResultCode.MISSED_DEADLINE_PERSISTENT)
@@ -102,9 +97,3 @@ class Compilation(Finishable):
         self.require_finished()
         item(self.types[side], index, side)
         return _CACHE_LINE
-
-    def plan_for(self, inputs: tuple[OperandType | None, ...]) -> Plan:
-        """The plan for inputs of these types, where None is an omitted one."""
-        if self._static_plan and inputs == self.types[Side.INPUT]:
-            return self._static_plan
-        return self._program.plan_for(inputs)

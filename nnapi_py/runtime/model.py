@@ -5,12 +5,15 @@ from __future__ import annotations
 import mmap
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.limits import MAX_NESTING, MAX_OPERANDS, MAX_OPERATIONS
+from nnapi_py.core.log import logger
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import ELEMENTS, Array, OperandType
 from nnapi_py.ir.order import operation_label
@@ -23,6 +26,9 @@ from nnapi_py.runtime.operand_types import with_channel_scales
 from nnapi_py.runtime.stages import Finishable, Stage
 from nnapi_py.runtime.validation import check_level, check_model, check_operation
 
+if TYPE_CHECKING:
+    from nnapi_py.runtime.recorder import Recorder
+
 _COPIED_AT_ONCE = 128  # ANEURALNETWORKS_MAX_SIZE_OF_IMMEDIATELY_COPIED_VALUES
 
 
@@ -34,6 +40,7 @@ class Model(Finishable):
     def __init__(self) -> None:
         self.settings = Settings()
         self.spec = ModelSpec(android_rules=True)
+        self.recorder: Recorder | None = None
         self._written: set[int] = set()
         # Where values come from that `spec` does not own yet, by operand.
         self._sources: dict[int, memoryview | tuple[FileMemory, int] | Model] = {}
@@ -164,6 +171,8 @@ class Model(Finishable):
                 _check_protection(index, source[0])
         check_model(self.spec, self.settings.feature_level)
         self.stage = Stage.FINISHED
+        if self.settings.capture:
+            self._start_recording(self.settings.capture)
 
     def map_constants(self) -> None:
         """Let `spec` see the constants that lie in memories, here and in referenced models."""
@@ -179,6 +188,16 @@ class Model(Finishable):
                     raise error.within(f"operand {index}") from None
                 operand.value = value if value.flags.aligned else value.copy()
         self._sources.clear()
+
+    def _start_recording(self, folder: Path) -> None:
+        from nnapi_py.runtime.recorder import Recorder
+
+        try:
+            self.map_constants()
+        except Error as error:
+            logger.warning("NNAPI_CAPTURE: cannot save the model: %s", error)
+        else:
+            self.recorder = Recorder(folder, self.spec)
 
     def _operand(self, index: int) -> Operand:
         self.require_building()

@@ -1,6 +1,7 @@
 """A plan together with the arrays that it runs on. A reusable execution makes it only once."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from nnapi_py.core import shapes
@@ -27,14 +28,16 @@ class Request:
     def __init__(
         self, compilation: Compilation, inputs: Sequence[Binding], outputs: Sequence[Binding]
     ) -> None:
-        self.inputs = [
+        self._inputs = [
             None if bound.place is None else _array(Side.INPUT, index, bound, bound.type.dims)
             for index, bound in enumerate(inputs)
         ]
         types = tuple([None if bound.place is None else bound.type for bound in inputs])
-        self._plan = compilation.plan_for(types)
+        self._plan = plan = compilation.program.plan_for(types)
+        recorder = compilation.model.recorder
+        self._compute = partial(recorder.run, plan) if recorder else plan.run
         self._bindings = outputs
-        planned = self._plan.output_types
+        planned = plan.output_types
         self._outputs = [
             _array(Side.OUTPUT, index, bound, output.dims) if _takes(bound, output) else None
             for index, (bound, output) in enumerate(zip(outputs, planned, strict=True))
@@ -42,12 +45,11 @@ class Request:
         self._is_in_place = all(array is not None for array in self._outputs)
         self.shapes = [OutputShape(output.shape) for output in planned]
 
-    def run(self, limits: RunLimits) -> list[Array]:
+    def run(self, limits: RunLimits) -> None:
         """Compute the outputs, and note their `shapes`."""
-        results = self._plan.run(self.inputs, self._outputs, limits)
+        results = self._compute(self._inputs, self._outputs, limits)
         if not self._is_in_place:
             self._deliver(results)
-        return results
 
     def _deliver(self, results: Sequence[Array]) -> None:
         # Android stops at the first output that overflows, so later ones stay as declared.

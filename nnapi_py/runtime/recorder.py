@@ -1,0 +1,59 @@
+"""NNAPI_CAPTURE: saves a model when it is complete, and again with its first run."""
+
+import itertools
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Lock
+
+from nnapi_py.core.errors import Error
+from nnapi_py.core.log import logger
+from nnapi_py.core.types import Array
+from nnapi_py.execution.limits import DEFAULT_LIMITS, RunLimits
+from nnapi_py.execution.plan import Plan
+from nnapi_py.frontends import capture
+from nnapi_py.ir.spec import ModelSpec
+
+_serials = itertools.count(1)
+
+
+class Recorder:
+    """A capture that cannot be written is reported, and never changes a call's result."""
+
+    def __init__(self, folder: Path, spec: ModelSpec) -> None:
+        # Programs that share the folder, at once or in turn, must not replace each other's files.
+        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-{next(_serials)}"
+        self._path = folder / (name + capture.SUFFIX)
+        self._spec = spec
+        self._first_run = Lock()
+        self._save()
+
+    def run(
+        self,
+        plan: Plan,
+        inputs: Sequence[Array | None],
+        outputs: Sequence[Array | None] | None = None,
+        limits: RunLimits = DEFAULT_LIMITS,
+    ) -> list[Array]:
+        """`plan.run`. If the first run fails, its inputs are saved without outputs."""
+        if not self._first_run.acquire(blocking=False):
+            return plan.run(inputs, outputs, limits)
+        given = [None if array is None else array.copy() for array in inputs]
+        results = None
+        try:
+            results = plan.run(inputs, outputs, limits)
+        finally:
+            self._save(given, results)
+        return results
+
+    def _save(
+        self, inputs: capture.Arrays | None = None, outputs: capture.Arrays | None = None
+    ) -> None:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            capture.save(self._path, self._spec, inputs, outputs)
+        except (Error, OSError, MemoryError) as error:
+            logger.warning("NNAPI_CAPTURE: cannot save %s: %s", self._path, error)
+        else:
+            logger.info("saved %s in %s", "a first run" if inputs else "a model", self._path)
