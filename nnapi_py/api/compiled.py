@@ -18,6 +18,7 @@ from nnapi_py.core.gate import gate
 from nnapi_py.core.types import Array
 from nnapi_py.execution.plan import Plan
 from nnapi_py.ir.spec import ModelSpec
+from nnapi_py.runtime.recorder import Recorder
 
 
 class CompiledModel:
@@ -27,7 +28,7 @@ class CompiledModel:
         spec, settings = program.spec, program.settings
         self._spec = spec
         self._program = program
-        self._capture_folder = settings.capture
+        self._recorder = Recorder(settings.capture, spec) if settings.capture else None
         self._inputs = visible(spec, spec.inputs)
         self._types = spec.types(spec.inputs)
         self._is_static = all(operand.is_static for operand in self._types)
@@ -96,7 +97,8 @@ class CompiledModel:
         return results[:count]
 
     def _compute(self, arrays: Sequence[Array]) -> list[Array]:
-        return self._plan(arrays).run(arrays)
+        plan = self._plan(arrays)
+        return self._recorder.run(plan, arrays) if self._recorder else plan.run(arrays)
 
     def __repr__(self) -> str:
         return f"<CompiledModel {describe_interface(self._spec)}>"

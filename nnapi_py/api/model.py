@@ -26,6 +26,7 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.core.text import counted
 from nnapi_py.devices.base import Device
 from nnapi_py.devices.registry import find_device
+from nnapi_py.frontends import capture
 
 
 class Model(
@@ -60,8 +61,6 @@ class Model(
     @only_errors()
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as a capture, which `load` and every `nnapi` command read."""
-        from nnapi_py.frontends import capture
-
         capture.save(_path(path), self._finished())
 
     def __repr__(self) -> str:
@@ -80,4 +79,6 @@ def load(path: str | os.PathLike[str]) -> Model:
 def _path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise BadDataError(f"expected a path, given {type(path).__name__}")
+    if "\0" in os.fspath(path):
+        raise BadDataError(f"{path!r} holds a null character, which no path can")
     return Path(path)

@@ -10,7 +10,7 @@ from nnapi_py.core.text import printable
 from nnapi_py.core.version import VERSION
 
 # Each is the attribute `command` of the module of that name in this package.
-COMMANDS = ("config", "exec")
+COMMANDS = ("devices", "inspect", "run", "bench", "compare", "config", "exec")
 
 
 class _Commands(click.Group):

@@ -1,0 +1,142 @@
+"""Reads the files that stand for a model's inputs."""
+
+from __future__ import annotations
+
+import math
+import os
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from nnapi_py.api.arrays import as_input, convert, in_order, input_label, numbers
+from nnapi_py.api.tensor import Tensor, describe
+from nnapi_py.cli.images import Preparation, is_image, read_image
+from nnapi_py.core import shapes
+from nnapi_py.core.errors import BadDataError, Error
+from nnapi_py.core.quantization import quantize
+from nnapi_py.core.text import counted, one_of
+from nnapi_py.core.types import Array, OperandType
+
+# Any bytes could be raw, so only the name can say that they are.
+RAW_SUFFIXES = (".raw", ".bin", ".dat")
+_NUMPY_MAGIC = (b"\x93NUM", b"PK\x03\x04")
+
+
+@dataclass(frozen=True)
+class _Source:
+    """An argument, with its array if the file says what type and shape that has."""
+
+    text: str
+    path: Path
+    array: Array | None = None
+
+
+def read_inputs(
+    arguments: Sequence[str], wanted: Sequence[Tensor], images: Preparation, *, real: bool
+) -> list[Array]:
+    """An array for each input, from arguments of the form [NAME=]FILE[:ARRAY].
+
+    With `real`, arrays hold real numbers, which are quantised for the inputs that need it.
+    """
+    positional: list[_Source] = []
+    named: dict[str, _Source] = {}
+    for argument in arguments:
+        for name, source in _sources(argument, wanted):
+            if name is None:
+                positional.append(source)
+            elif named.setdefault(name, source) is not source:
+                raise BadDataError(f"the input {name!r} is given twice")
+    arrays = []
+    for position, source in enumerate(in_order(wanted, positional, named)):
+        tensor = wanted[position]
+        try:
+            array = _read(source, tensor._type, images, real=real)
+        except Error as error:
+            raise error.within(f"{source.text}, for {input_label(tensor, position)}") from None
+        arrays.append(as_input(array, tensor, position))
+    return arrays
+
+
+def _sources(argument: str, wanted: Sequence[Tensor]) -> Iterator[tuple[str | None, _Source]]:
+    name, text, key = None, argument, None
+    if "=" in text and not os.path.lexists(text):
+        name, text = text.split("=", 1)
+    if not os.path.lexists(text) and os.path.lexists(text.partition(":")[0]):
+        text, key = text.split(":", 1)
+    path = Path(text).expanduser()
+    arrays = _load_arrays(path)
+    if key is not None and key not in arrays:
+        choices = f"expected {one_of(map(repr, arrays))}" if arrays else "it is no .npz file"
+        raise BadDataError(f"{text} has no array {key!r}; {choices}")
+    names = {tensor.name for tensor in wanted}
+    if key is not None or len(arrays) < 2:
+        key = key or next(iter(arrays), "")
+        yield name or (key if key and key in names else None), _Source(text, path, arrays.get(key))
+    elif name is None and (
+        names.issuperset(arrays) or (len(arrays) == len(wanted) and names.isdisjoint(arrays))
+    ):
+        for key, array in arrays.items():
+            yield key if key in names else None, _Source(f"{text}:{key}", path, array)
+    else:
+        raise BadDataError(
+            f"{text} holds {', '.join(map(repr, arrays))}, which are not the model's"
+            f" {counted(len(wanted), 'input')}; choose one as in {text}:{next(iter(arrays))}"
+        )
+
+
+def _load_arrays(path: Path) -> dict[str, Array]:
+    """The arrays of a .npz file by name, that of a .npy file with no name, or else nothing."""
+    if path.exists() and not path.is_file():
+        raise BadDataError(f"{path} is not a regular file")
+    with path.open("rb") as file:
+        if file.read(4) not in _NUMPY_MAGIC:
+            return {}
+        file.seek(0)
+        try:
+            loaded = np.load(file)
+            return {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+        except (ValueError, EOFError, BadZipFile, zlib.error) as error:
+            raise BadDataError(f"{path} cannot be read as numpy arrays: {error}") from None
+
+
+def _read(source: _Source, wanted: OperandType, images: Preparation, *, real: bool) -> Array:
+    if source.array is not None:
+        return _fitted(numbers(source.array), wanted, real=real)
+    suffix = source.path.suffix.lower()
+    if suffix not in RAW_SUFFIXES and is_image(source.path):
+        return read_image(source.path, wanted, images)
+    if suffix in RAW_SUFFIXES or not suffix:
+        return _read_raw(source.path, wanted)
+    raw = one_of(RAW_SUFFIXES)
+    raise BadDataError(f"expected a .npy or .npz file, an image, or raw bytes named {raw}")
+
+
+def _fitted(array: Array, wanted: OperandType, *, real: bool) -> Array:
+    """The array in the input's dtype, and with the batch of 1 that it may lack."""
+    dims = shapes.extend_rank(array.shape, len(wanted.shape or ()))
+    if not shapes.agree(wanted.shape, dims):
+        given = f"{array.dtype}{shapes.describe(array.shape)}"
+        raise BadDataError(f"expected {describe(wanted)}, given {given}")
+    if wanted.scale and real:
+        array = quantize(convert(array, np.dtype(np.float32)), wanted)
+    elif wanted.scale and array.dtype.kind == "f":
+        raise BadDataError(
+            f"expected {describe(wanted)}, given {array.dtype}; --real quantises real numbers"
+        )
+    return convert(array, wanted.dtype).reshape(dims)
+
+
+def _read_raw(path: Path, wanted: OperandType) -> Array:
+    shape, size = wanted.shape, path.stat().st_size
+    if shape is None or shape.count(None) > 1:
+        raise BadDataError(f"raw bytes do not tell the shape of {describe(wanted)}; use .npy")
+    unit = math.prod(n for n in shape if n is not None) * wanted.dtype.itemsize
+    count = size // unit if None in shape and unit else 1
+    if size != (count or 1) * unit:
+        expected = f"{'a multiple of ' * (None in shape)}{unit}"
+        raise BadDataError(f"it has {size} bytes; expected {expected}, for {describe(wanted)}")
+    return np.fromfile(path, wanted.dtype).reshape([count if n is None else n for n in shape])

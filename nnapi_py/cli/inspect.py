@@ -1,0 +1,181 @@
+"""`nnapi inspect`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import click
+from rich.filesize import decimal
+
+from nnapi_py import frontends
+from nnapi_py.cli.survey import survey
+from nnapi_py.cli.tensors import type_text
+from nnapi_py.cli.terminal import (
+    Report,
+    json_option,
+    progress,
+    publish,
+    say,
+    show_facts,
+    show_table,
+    spans,
+)
+from nnapi_py.cli.trial import device_option, model_argument
+from nnapi_py.core import shapes
+from nnapi_py.core.errors import BadDataError
+from nnapi_py.core.text import counted, one_of
+
+_DOT_SUFFIXES = (".dot", ".gv")
+_PICTURE_SUFFIXES = (".svg", ".png", ".pdf")
+
+
+@click.command("inspect")
+@model_argument
+@click.option("--operations", is_flag=True, help="List the operations one by one, not by type.")
+@click.option(
+    "--graph",
+    type=Path,
+    metavar="FILE",
+    help="Draw the graph: .dot, or with Graphviz .svg, .png or .pdf.",
+)
+@device_option
+@json_option
+def command(
+    model: Path, *, operations: bool, graph: Path | None, device: str | None, as_json: bool
+) -> None:
+    """Describe a model: its size, its devices, and the Android that it needs.
+
+    \b
+    Examples:
+      nnapi inspect model.tflite
+      nnapi inspect model.tflite --operations --graph model.svg
+    """
+    suffixes = _DOT_SUFFIXES + _PICTURE_SUFFIXES
+    if graph and graph.suffix.lower() not in suffixes:
+        raise BadDataError(f"--graph is {graph}; expected a name that ends in {one_of(suffixes)}")
+    with progress("Compiling") as begin:
+        report, as_dot = survey(frontends.load(model), device)
+        if graph:
+            begin("Drawing")
+            graph.write_bytes(_drawn(as_dot(), graph.suffix.lower()))
+    publish(report, lambda report: _show(report, each=operations), as_json=as_json)
+
+
+def _drawn(dot: str, suffix: str) -> bytes:
+    import graphviz
+
+    if suffix in _DOT_SUFFIXES:
+        return dot.encode()
+    try:
+        return bytes(graphviz.Source(dot).pipe(format=suffix[1:], quiet=True))
+    except graphviz.ExecutableNotFound:
+        raise BadDataError(f"{suffix} needs Graphviz's dot; install it, or ask for .dot") from None
+    except graphviz.CalledProcessError as error:
+        raise BadDataError(f"Graphviz failed: {error}") from None
+
+
+def _show(report: Report, *, each: bool) -> None:
+    show_table(
+        ["", "Name", "Type"],
+        (
+            (f"{side} {position}", tensor["name"], type_text(tensor))
+            for side in ("input", "output")
+            for position, tensor in enumerate(report[f"{side}s"])
+        ),
+    )
+    say()
+    show_facts(_facts(report))
+    say()
+    operations = report["operations"]
+    if each:
+        headings = [">#", "Operation", "Results", ">Multiply-adds", ">Level", "Device"]
+        show_table(headings, map(_operation_row, operations))
+    else:
+        by_type = _grouped(operations, lambda row: [(row["type"], _place(row))])
+        show_table(
+            ["Operation", ">Count", ">Multiply-adds", "Device"],
+            (
+                (name, len(rows), _multiply_adds(rows), place)
+                for (name, place), rows in sorted(by_type.items(), key=lambda item: -len(item[1]))
+            ),
+        )
+    declined = _grouped(operations, lambda row: row["declined"].items())
+    for device in dict.fromkeys(device for device, _ in declined):
+        reasons = {key[1:]: rows for key, rows in declined.items() if key[0] == device}
+        _show_reasons(f"Declined by {device}", reasons)
+    beyond = _grouped(report["beyond_nnapi"], lambda row: [(row["reason"],)])
+    _show_reasons("Beyond NNAPI", beyond)
+
+
+def _facts(report: Report) -> dict[str, object]:
+    facts: dict[str, object] = {"Operations": len(report["operations"])}
+    if inner := report["referenced_operations"]:
+        facts["Operations"] = f"{facts['Operations']}, and {inner} inside IF and WHILE"
+    facts["Multiply-adds"] = _multiply_adds(report["operations"])
+    facts["Weights"] = decimal(report["weight_bytes"])
+    if report["state_bytes"]:
+        facts["State"] = decimal(report["state_bytes"])
+    if report["problem"]:
+        facts["Cannot run"] = report["problem"]
+    else:
+        facts |= {"Arena": decimal(report["arena_bytes"]), "Partitions": report["partitions"]}
+    if any(None in (tensor["shape"] or ()) for tensor in report["inputs"]):
+        facts["Unknown sizes"] = "taken as 1"
+    level = "feature level {feature_level} (Android {android}), for {level_reason}"
+    beyond = counted(len(report["beyond_nnapi"]), "operation")
+    facts["NNAPI"] = (
+        level.format_map(report)
+        if report["feature_level"]
+        else f"no Android accepts it, for {beyond} listed below"
+    )
+    return facts
+
+
+def _multiply_adds(rows: Sequence[Report]) -> str:
+    counts = [row["multiply_adds"] for row in rows]
+    known = sum(filter(None, counts))
+    if None not in counts:
+        return f"{known:,}"
+    return f"at least {known:,}" if known else "?"
+
+
+def _place(row: Report) -> str:
+    return str(row["device"] or "none")
+
+
+def _operation_row(row: Report) -> Sequence[object]:
+    results = " ".join(map(shapes.describe, row["shapes"]))
+    host = f", within {row['folded_into']}" * (row["folded_into"] is not None)
+    level = row["feature_level"] or "none"
+    return (
+        row["index"],
+        row["type"],
+        results,
+        _multiply_adds([row]),
+        level,
+        _place(row) + host,
+    )
+
+
+def _grouped(
+    rows: Iterable[Report], keys: Callable[[Report], Iterable[tuple[str, ...]]]
+) -> dict[tuple[str, ...], list[Report]]:
+    groups = defaultdict(list)
+    for row in rows:
+        for key in keys(row):
+            groups[key].append(row)
+    return groups
+
+
+def _show_reasons(title: str, groups: dict[tuple[str, ...], list[Report]]) -> None:
+    if groups:
+        say()
+        say(f"{title}:")
+    for (reason,), rows in groups.items():
+        for (name, model), alike in _grouped(
+            rows, lambda row: [(row["type"], row.get("model"))]
+        ).items():
+            inside = f" of referenced model {model}" * bool(model)
+            say(f"  {name} ({spans([row['index'] for row in alike])}{inside}): {reason}")
