@@ -1,6 +1,7 @@
 """What quantised integers mean. The reference and the JIT share these rules."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -44,6 +45,7 @@ def quantize(real: Array, operand: OperandType) -> Array:
     return np.asarray(np.clip(nearest, bounds.min, bounds.max)).astype(operand.dtype)
 
 
+@lru_cache(1024)
 def activation_range(activation: FuseCode, operand: OperandType) -> tuple[float, float]:
     """The least and the greatest stored value that a fused activation lets through."""
     if not operand.is_quantized:

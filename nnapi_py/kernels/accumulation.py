@@ -8,6 +8,7 @@ numbers in a float type that is wide enough to sum them exactly.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -41,7 +42,7 @@ def prepared_weights(
     narrow, gain = weights.derived(_whole, np.float32, arrange, *arguments)
     if gain * (256**x.data.itemsize - 1) <= _EXACT_IN_FLOAT32:
         return narrow
-    zero = x.type.zero_point
+    zero = x.type.zero_point  # what this input really spans may still be narrow enough
     if gain * (int(x.data.max(initial=zero)) - int(x.data.min(initial=zero))) <= _EXACT_IN_FLOAT32:
         return narrow
     return weights.derived(_whole, np.float64, arrange, *arguments)[0]
@@ -62,6 +63,7 @@ def _whole(
     return factors, float(np.max([positive, negative]))
 
 
+@lru_cache(16)  # so that it keeps its epilogues, as a constant does
 def zero_bias(channels: int) -> Tensor:
     """The bias of an operation that has none."""
     return Tensor(np.zeros(channels, np.int32), OperandType(OperandCode.TENSOR_INT32, (channels,)))
