@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from threading import Lock
 from time import monotonic_ns
@@ -101,19 +101,20 @@ class Execution:
         except BaseException as error:
             self._end(error)
             raise
-        gate.submit(partial(self._run_and_signal, event))
+        gate.submit(partial(self._run_and_signal, self._run, event))
         return event
 
     def start_after(self, dependencies: Sequence[Event], duration_ns: int) -> Event:
         """Run once the dependencies have signalled: if they have already, then on this thread."""
         event = RunEvent(fenced=True)
+        run = partial(self._run_after, dependencies, duration_ns)
         self._start()
         try:
             self._check_fenced(duration_ns)
             if not all(dependency.has_signalled() for dependency in dependencies):
-                start_thread(partial(self._run_and_signal, event, dependencies, duration_ns))
+                start_thread(partial(self._run_and_signal, run, event))
                 return event
-            self._run_after(dependencies, duration_ns)
+            run()
         except BaseException as error:
             self._end(error)
             raise
@@ -186,20 +187,16 @@ class Execution:
             if bound.place is not None:
                 check_static(f"output {index}", bound.type, "a fenced run needs its whole shape")
 
-    def _run_and_signal(
-        self, event: RunEvent, dependencies: Sequence[Event] | None = None, duration_ns: int = 0
-    ) -> None:
-        failure = None
+    def _run_and_signal(self, run: Callable[[], None], event: RunEvent) -> None:
+        # The event comes last, so that whoever it wakes finds the execution done.
         try:
-            if dependencies is None:
-                self._run()
-            else:
-                self._run_after(dependencies, duration_ns)
+            run()
         except BaseException as error:
-            failure = error.with_traceback(None)
-        # In this order, so that whoever the event wakes finds the execution done.
-        self._end(failure)
-        event.signal(failure)
+            self._end(error)
+            event.signal(error)
+        else:
+            self._end(None)
+            event.signal(None)
 
     def _run_after(self, dependencies: Sequence[Event], duration_ns: int) -> None:
         wait_for_all(dependencies)

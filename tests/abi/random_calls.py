@@ -181,7 +181,7 @@ class Vandal(Client):
         model, inputs, outputs = choose((self.adding, self.counting, *[self.any_operation] * 4))()
         compilation = self.compile(model, pinned=choose((False, True)))
         event = self.Event_createFromSyncFenceFd(self.scratch)
-        for _ in range(choose((1, 2, 3))):
+        for _ in range(choose((1, 2, 3) if compilation else (0, 0, 0, 0, 1))):
             execution = self.bind(compilation, inputs, outputs)
             for _ in range(choose((1, 1, 2))):
                 event = self.start(execution, compilation, event)
