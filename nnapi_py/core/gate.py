@@ -47,7 +47,6 @@ class Gate:
         self._idle_workers: list[SimpleQueue[_Job]] = []
         self._door = RLock()
         self._closed_by: int | None = None
-        self._exiting = False
         self._shut = False
 
     def __enter__(self) -> None:
@@ -62,10 +61,10 @@ class Gate:
     def submit(self, job: _Job) -> None:
         """Enter on this thread, then run `job` on a worker, which leaves when it is done.
 
-        The job reports its own outcome. Once the process is exiting, it runs before this returns.
+        The job reports its own outcome. If no thread can be had, it runs before this returns.
         """
         with self:
-            inbox = None if self._exiting else self._find_worker()
+            inbox = self._find_worker()
             if inbox is None:
                 job()
             else:
@@ -83,12 +82,6 @@ class Gate:
         """Undo this thread's `close`."""
         self._closed_by = None
         self._door.release()
-
-    def finish_jobs(self) -> None:
-        """Wait for the submitted jobs, and run later ones on the threads that submit them."""
-        self._exiting = True
-        self.close()
-        self.open()
 
     def shut(self) -> None:
         """Close for good, and to this thread too: BLAS crashes once its destructor has run."""
@@ -142,10 +135,24 @@ class Gate:
         self._closed_by = None
 
 
+class _ClosesAfterExitHandlers:
+    """Python drops its exit handlers once all have run. Until then one may join a busy thread."""
+
+    # multiprocessing drops them in a new child, without running them.
+    _was_run = False
+
+    def __call__(self) -> None:
+        self._was_run = True
+
+    def __del__(self) -> None:
+        if self._was_run:
+            gate.close()
+
+
 gate = Gate()
 
 # `logging` registered its fork hook first, so it takes its lock only once the gate has closed.
 os.register_at_fork(
     before=gate.close, after_in_parent=gate.open, after_in_child=gate._open_in_child
 )
-atexit.register(gate.finish_jobs)
+atexit.register(_ClosesAfterExitHandlers())

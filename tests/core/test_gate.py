@@ -1,10 +1,12 @@
 """The gate's own promises. tests/embedding shows what they do for a host."""
 
+import sys
 from threading import Event, Thread, get_ident
 
 import pytest
 
 from nnapi_py.core.gate import Gate
+from tests.native import output_of
 
 PATIENCE = 30
 MOMENT = 0.05
@@ -53,9 +55,34 @@ def test_a_job_is_inside_from_the_moment_that_it_is_submitted(gate):
     assert closed.wait(PATIENCE)
 
 
-def test_jobs_run_in_the_background_until_the_process_exits(gate):
+def test_a_job_runs_on_the_calling_thread_if_no_other_can_start(gate, monkeypatch):
+    def refuse(_thread):
+        raise RuntimeError("can't start new thread")
+
     threads = []
+    monkeypatch.setattr(Thread, "start", refuse)
     gate.submit(lambda: threads.append(get_ident()))
-    gate.finish_jobs()
-    gate.submit(lambda: threads.append(get_ident()))
-    assert [thread == get_ident() for thread in threads] == [False, True]
+    assert threads == [get_ident()]
+
+
+def test_python_ends_only_when_nobody_is_inside_and_exit_handlers_have_run():
+    script = """
+import atexit, threading, time
+
+def compute(entered):
+    with gate:
+        entered.set()
+        time.sleep(0.1)
+        print("left", flush=True)
+
+@atexit.register
+def start_computing():
+    may_enter.set()
+    entered.wait()
+
+from nnapi_py.core.gate import gate
+
+may_enter, entered = threading.Event(), threading.Event()
+threading.Thread(target=lambda: may_enter.wait() and compute(entered), daemon=True).start()
+"""
+    assert output_of(sys.executable, "-c", script) == "left\n"
