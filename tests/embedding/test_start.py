@@ -52,6 +52,10 @@ def test_the_library_can_be_closed_and_opened_again(c_host):
     assert lines_of(c_host("call", "unload", "load", nn.library_path(), "call")) == [OK, OK]
 
 
+def test_once_loaded_by_its_path_the_library_is_found_by_its_name(c_host):
+    assert lines_of(c_host("load", "libneuralnetworks.so", "call")) == [OK]
+
+
 def test_first_calls_may_race_on_small_stacks(c_host):
     assert lines_of(c_host("race")) == [OK] * 16
 
