@@ -43,11 +43,16 @@ class Pipeline:
     ) -> None:
         self._spec, self._roster, self._settings, self._callee = spec, roster, settings, callee
 
-    def check_support(self, input_types: InputTypes | None = None) -> None:
+    def check_support(self) -> None:
         """Refuse a model with an operation that no device runs."""
-        graph = Graph.from_spec(self._spec, input_types)
+        graph = Graph.from_spec(self._spec)
         propagate(graph)
         self._falling_back(lambda: find_options(graph, self._spec, self._roster))
+
+    def compile_referenced(self) -> list[Callee]:
+        """The models that this one refers to, which all its plans share while they are kept."""
+        values = (operand.value for operand in self._spec.operands)
+        return [self._callee(value) for value in values if isinstance(value, ModelSpec)]
 
     def lower(self, input_types: InputTypes | None) -> Lowered:
         """Where `compile` puts each operation."""

@@ -27,7 +27,7 @@ _KEPT_PLANS = 8
 
 
 class _Plans:
-    """The plans of one model, for the input types that were seen last."""
+    """The plans of one model. Unless its input shapes are known, each waits for its first run."""
 
     def __init__(self, spec: ModelSpec, pipeline: Pipeline) -> None:
         self.spec = spec
@@ -35,13 +35,11 @@ class _Plans:
         self._pipeline = pipeline
         self._specialized = lru_cache(_KEPT_PLANS)(pipeline.compile)
         self._general: Plan | None = None
-
-    def prepare(self) -> None:
-        """Compile now if the shapes are known, and otherwise see that the devices will do."""
         if all(operand.is_static for operand in self.input_types):
-            self._general = self._pipeline.compile(self.input_types)
+            self._general = pipeline.compile(self.input_types)
         else:
-            self._pipeline.check_support()
+            pipeline.check_support()
+            self._referenced = pipeline.compile_referenced()
 
     @property
     def plan(self) -> Plan:
@@ -75,11 +73,7 @@ class Program(_Plans):
             # The cores go to the branches.
             settings = replace(settings, threads=settings.threads or 1)
         roster = Roster.of(devices, settings)
-        callees = _Callees(roster, settings)
-        super().__init__(spec, Pipeline(spec, roster, settings, callees))
-        self.prepare()
-        if self._general is None:
-            self._referenced = [callees(model) for model in spec.walk() if model is not spec]
+        super().__init__(spec, Pipeline(spec, roster, settings, _Callees(roster, settings)))
 
     def lower(self, input_types: InputTypes | None = None) -> Lowered:
         """The graph and the partitions from which the plan for these types is made."""
@@ -109,9 +103,8 @@ class _Callees:
             settings = replace(
                 self._settings, op_device={op: name for op, name in wishes if isinstance(op, str)}
             )
-            plans = _Plans(spec, Pipeline(spec, self._roster, settings, self))
             try:
-                plans.prepare()
+                plans = _Plans(spec, Pipeline(spec, self._roster, settings, self))
             except BadDataError as error:
                 raise error.within("a referenced model") from None
             self._compiled[spec] = plans

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from nnapi_py.core.codes import OperandCode
@@ -109,6 +110,14 @@ class ModelSpec:
         """The feature level that one of the operations needs."""
         kind, inputs, outputs = operation
         return signature.need(kind, self.types(inputs), self.types(outputs))
+
+    def callees_first(self) -> list[ModelSpec]:
+        """The models of `walk`, each after those that it refers to."""
+        callees = {
+            model: [x.value for x in model.operands if isinstance(x.value, ModelSpec)]
+            for model in self.walk()
+        }
+        return list(TopologicalSorter(callees).static_order())
 
     def walk(self) -> Iterator[ModelSpec]:
         """This model and, once each, all that it refers to at any depth."""

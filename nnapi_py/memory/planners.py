@@ -82,30 +82,56 @@ def _reopen(gaps: list[tuple[int, int]], start: int, end: int) -> None:
 
 
 def _interference(blocks: Sequence[Block]) -> list[int]:
-    """The largest first, each as low as the blocks that are live beside it allow."""
-    earlier_rivals: dict[int, list[int]] = {}
+    """The heaviest first, each as low as the blocks that are live beside it allow."""
+    rivals = _rivals(blocks)
+    if rivals is None:
+        return _first_fit(blocks)
+    floor = peak_live_bytes(blocks)
+    attempts = []
+    for weight in _WEIGHTS:
+        placed: dict[int, tuple[int, int]] = {}
+        for index in sorted(rivals, key=lambda index: -weight(blocks[index])):
+            taken = sorted(placed[other] for other in rivals[index] if other in placed)
+            placed[index] = _lowest_gap(taken, blocks[index].size)
+        size = max((end for _, end in placed.values()), default=0)
+        attempts.append((size, [placed.get(index, (0, 0))[0] for index in range(len(blocks))]))
+        if size == floor:
+            break
+    return min(attempts)[1]
+
+
+# No one order suits every model.
+_WEIGHTS: tuple[Callable[[Block], int], ...] = (
+    lambda block: block.size,
+    lambda block: block.size * (block.last - block.first + 1),
+    lambda block: -block.first,
+    lambda block: block.last,
+)
+
+
+def _rivals(blocks: Sequence[Block]) -> dict[int, list[int]] | None:
+    """For each block, those that are live beside it; None if they are too many."""
+    rivals: dict[int, list[int]] = {}
     live: set[int] = set()
     pairs = 0
     for index, dead in _births(blocks):
         live.difference_update(dead)
         if (pairs := pairs + len(live)) > _MAX_INTERFERENCES:
-            return _first_fit(blocks)
-        earlier_rivals[index] = list(live)
-        live.add(index)
-    rivals = {index: list(others) for index, others in earlier_rivals.items()}
-    for index, others in earlier_rivals.items():
-        for other in others:
+            return None
+        rivals[index] = list(live)
+        for other in live:
             rivals[other].append(index)
+        live.add(index)
+    return rivals
 
-    placed: dict[int, tuple[int, int]] = {}
-    for index in sorted(rivals, key=lambda index: -blocks[index].size):
-        offset, size = 0, blocks[index].size
-        for start, end in sorted(placed[other] for other in rivals[index] if other in placed):
-            if start - offset >= size:
-                break
-            offset = max(offset, end)
-        placed[index] = offset, offset + size
-    return [placed[index][0] if index in placed else 0 for index in range(len(blocks))]
+
+def _lowest_gap(taken: Sequence[tuple[int, int]], size: int) -> tuple[int, int]:
+    offset = 0
+    for start, end in taken:
+        if start - offset >= size:
+            break
+        offset = max(offset, end)
+    return offset, offset + size
 
 
 def _births(blocks: Sequence[Block]) -> Iterator[tuple[int, list[int]]]:

@@ -1,0 +1,153 @@
+"""What is known only at the run, and what a compiled program holds on to."""
+
+import gc
+import weakref
+
+import numpy as np
+import pytest
+
+from nnapi_py.compiler.measurement import all_results
+from nnapi_py.core.codes import FuseCode, ResultCode
+from nnapi_py.core.errors import Error
+from nnapi_py.core.settings import EXECUTORS, Settings
+from nnapi_py.ops.activation import Relu, Tanh
+from nnapi_py.ops.arithmetic import Add
+from nnapi_py.ops.reshaping import Reshape
+from nnapi_py.ops.unary import Neg
+from tests.graphs import FakeDevice, compiled, convolution_chain, floats, random_inputs, run
+from tests.support import Builder
+
+X = np.float32([-1, 2, -3, 4])
+
+
+def with_parameter_as_input(op, *, result):
+    """NEG(op(x, ...)), whose last parameter is the model's second input."""
+    builder = Builder()
+    x = builder.input(floats(4))
+    middle = builder.add(op, *[x] * (1 + isinstance(op, Add)))
+    spec = builder.finish(builder.add(Neg(), middle))
+    parameter = spec.operations[0].inputs[-1]
+    spec.operands[parameter].value = None
+    spec.inputs += (parameter,)
+    spec.operands[middle].type = spec.operands[spec.outputs[0]].type = result
+    return spec
+
+
+def any_length():
+    builder = Builder()
+    x = builder.input(floats(1))
+    spec = builder.finish(builder.add(Neg(), builder.add(Relu(), x)))
+    for operand in spec.operands:
+        operand.type = floats(None)
+    return spec
+
+
+@pytest.mark.parametrize("executor", EXECUTORS)
+def test_a_parameter_and_the_shapes_after_it_may_come_with_the_run(executor):
+    spec = with_parameter_as_input(Reshape(shape=(1, 4)), result=floats(None, None))
+    program = compiled(spec, executor=executor)
+    for shape in ((2, 2), (4, 1)):
+        np.testing.assert_array_equal(run(program, X, np.int32(shape))[0], -X.reshape(shape))
+
+
+def test_a_device_compiles_a_late_node_once_for_each_case():
+    device = FakeDevice("a")
+    program = compiled(with_parameter_as_input(Add(), result=floats(4)), device)
+    for code, expected in [(FuseCode.NONE, -2 * X), (FuseCode.RELU, -2 * X.clip(0))] * 2:
+        np.testing.assert_array_equal(run(program, X, np.array(code, np.int32))[0], expected)
+    assert device.compiled == [["NEG"], ["ADD"], ["ADD"]]
+
+
+def test_a_late_node_that_its_pinned_device_then_declines_fails_the_run():
+    device = FakeDevice("a")
+    device.decline = lambda node: "too hard" if isinstance(node.op, Add) else None
+    program = compiled(with_parameter_as_input(Add(), result=floats(4)), device)
+    with pytest.raises(Error, match="too hard") as caught:
+        run(program, X, np.array(0, np.int32))
+    assert caught.value.code is ResultCode.OP_FAILED
+
+
+@pytest.mark.parametrize("executor", EXECUTORS)
+def test_a_bad_parameter_fails_the_run_even_if_nothing_needs_its_result(executor):
+    builder = Builder()
+    x = builder.input(floats(4))
+    builder.add(Add(), x, x)
+    builder.spec.operands[-1].value = np.array(999, np.int32)
+    program = compiled(builder.finish(builder.add(Neg(), x)), executor=executor)
+    with pytest.raises(
+        Error, match=r"operation 0 \(ADD\): input 2 \(activation\) is 999"
+    ) as caught:
+        run(program, X)
+    assert caught.value.code is ResultCode.OP_FAILED
+
+
+def test_an_omitted_input_fails_the_run_of_an_operation_that_needs_it():
+    with pytest.raises(Error, match="is omitted"):
+        run(compiled(any_length()), None)
+
+
+def test_plans_for_the_shapes_seen_last_are_kept():
+    program = compiled(any_length())
+    first = program.plan_for([floats(3)])
+    assert first.output_types == (floats(3),)
+    assert program.plan_for([floats(3)]) is first
+    for length in range(20):  # from an empty tensor on
+        assert run(program, np.ones(length, np.float32))[0].tolist() == [-1] * length
+    assert program.plan_for([floats(3)]) is not first
+    np.testing.assert_array_equal(program.plan.run([X])[0], -X.clip(0))
+
+
+@pytest.mark.parametrize("executor", EXECUTORS)
+def test_outputs_that_are_inputs_constants_or_repeats_are_arrays_of_their_own(executor):
+    builder = Builder()
+    x, constant = builder.input(floats(4)), builder.constant([5.0])
+    late, folded = builder.add(Neg(), x), builder.add(Neg(), constant)
+    program = compiled(builder.finish(folded, late, x, constant, late), executor=executor)
+    assert program.plan.output_order == (2, 3, 1, 4, 0)
+    for _ in range(2):
+        results = run(program, X)
+        assert [y.tolist() for y in results] == [[-5], [*-X], [*X], [5], [*-X]]
+        for result in results:
+            result.fill(0)
+
+
+def test_one_partition_is_handed_the_callers_own_arrays():
+    device, calls = FakeDevice("a"), []
+    device.compile = lambda graph, settings: lambda *arrays: calls.append(arrays)
+    plan = compiled(convolution_chain(Tanh(), Tanh()), device).plan
+    inputs, output = [np.zeros((1, 6, 5, 3), np.float32)], np.zeros((1, 6, 5, 4), np.float32)
+    assert plan.run(inputs, [output])[0] is output
+    assert calls[0][0] is inputs
+    assert calls[0][1][0] is output
+    assert plan.arena_bytes == 0
+
+
+def test_folded_weights_go_once_the_device_has_compiled_and_all_else_with_the_program():
+    builder = Builder()
+    weights = builder.add(Neg(), builder.constant(X))
+    spec = builder.finish(builder.add(Add(), builder.input(floats(4)), weights))
+    device, seen = FakeDevice("a"), []
+    device.compile = lambda graph, _: seen.append(weakref.ref(graph.nodes[0].reads[1].data))
+    gc.disable()
+    try:
+        program = compiled(spec, device)
+        assert seen[0]() is None
+        plan = weakref.ref(program.plan)
+        del program
+        assert plan() is None
+    finally:
+        gc.enable()
+
+
+def test_all_results_include_those_that_folding_hides():
+    spec = convolution_chain(Relu())
+    sums, clamped = all_results(spec, None, Settings(), random_inputs(spec)).values()
+    assert sums.min() < 0
+    np.testing.assert_array_equal(clamped, sums.clip(0))
+
+
+def test_a_profile_names_the_operations_of_each_step():
+    spec = convolution_chain(Relu(), Tanh())
+    timings = compiled(spec).plan.profile(random_inputs(spec))
+    assert [timing.operations for timing in timings] == [(0, 1), (2,), (3,)]
+    assert all(timing.device == "nnapi-reference" and timing.seconds > 0 for timing in timings)
