@@ -337,8 +337,8 @@ typedef enum {
      * AXIS_ALIGNED_BBOX_TRANSFORM does, and suppresses overlapping boxes.
      * In: scores[N,H,W,A], deltas[N,H,W,A*4], anchors[A,4] as (x1, y1, x2, y2), (height, width) of
      * each image[N,2], real image height / H, real image width / W, i32 most boxes before
-     * suppression, i32 most after (not positive: all), real IoU threshold, real shortest side, NCHW.
-     * Out: scores[S], boxes[S,4], ints images[S].
+     * suppression, i32 most after (not positive: all), real IoU threshold, real shortest side,
+     * NCHW. Out: scores[S], boxes[S,4], ints images[S].
      */
     ANEURALNETWORKS_GENERATE_PROPOSALS = 52,
 

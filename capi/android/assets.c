@@ -59,7 +59,8 @@ AAsset* AAssetManager_open(AAssetManager* mgr, const char* filename, int mode) {
         for (char* c = path; *c; c++) {
             if ((unsigned char)*c < ' ' || *c == '\x7f') *c = ' ';
         }
-        fprintf(stderr, "nnapi-py: AAssetManager_open: %s: %m (NNAPI_ASSETS names the folder)\n", path);
+        fprintf(stderr, "nnapi-py: AAssetManager_open: %s: %m (NNAPI_ASSETS names the folder)\n",
+                path);
         if (fd >= 0) close(fd);
     }
     free(path);

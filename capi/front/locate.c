@@ -70,10 +70,11 @@ bool find_interpreter(const char* site, char interpreter[PATH_MAX], struct failu
     static char prefix[PATH_MAX], marker[PATH_MAX];
     strcpy(prefix, site);
     go_up(prefix, 3);
+    bool is_virtual = exists(marker, "%s/pyvenv.cfg", prefix);
     return read_script(site, interpreter) ||
-           (exists(marker, "%s/pyvenv.cfg", prefix) && exists(interpreter, "%s/bin/python", prefix)) ||
+           (is_virtual && exists(interpreter, "%s/bin/python", prefix)) ||
            read_script(prefix, interpreter) ||
-           fail(failure, "found no Python for the package in %s; set NNAPI_PYTHON to its path", site);
+           fail(failure, "found no Python for the package in %s; name one in NNAPI_PYTHON", site);
 }
 
 /* The prefix of the installation behind an interpreter, which may belong to a virtual one. */

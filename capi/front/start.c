@@ -51,7 +51,7 @@ static bool load_and_boot(struct failure* failure) {
     void* handle = dlopen(core_path, RTLD_NOW | RTLD_LOCAL);
     const struct core* loaded = handle ? dlsym(handle, CORE_SYMBOL) : NULL;
     if (!loaded) {
-        return fail(failure, "%s; libneuralnetworks.so can be linked to, but not copied", dlerror());
+        return fail(failure, "%s; the library can be linked to, but not copied", dlerror());
     }
     if (!loaded->boot(running ? NULL : interpreter, site, failure)) return false;
     core = loaded;

@@ -85,13 +85,13 @@ Owned<ANeuralNetworksModel> BuildModel(const ANeuralNetworksMemory* weights) {
     };
     const uint32_t inputs[] = {kToday, kMatrix, kBias, kActivation}, output = kTomorrow;
     const int32_t activation = ANEURALNETWORKS_FUSED_NONE;
-    const size_t matrix_length = kKinds * sizeof(Chances);
+    const size_t matrix_size = kKinds * sizeof(Chances);
 
     auto owned = Make(ANeuralNetworksModel_free, ANeuralNetworksModel_create);
     ANeuralNetworksModel* model = owned.get();
     for (const auto& type : types) CHECK(ANeuralNetworksModel_addOperand(model, &type));
-    CHECK(ANeuralNetworksModel_setOperandValueFromMemory(model, kMatrix, weights, 0, matrix_length));
-    CHECK(ANeuralNetworksModel_setOperandValueFromMemory(model, kBias, weights, matrix_length,
+    CHECK(ANeuralNetworksModel_setOperandValueFromMemory(model, kMatrix, weights, 0, matrix_size));
+    CHECK(ANeuralNetworksModel_setOperandValueFromMemory(model, kBias, weights, matrix_size,
                                                          sizeof(Chances)));
     CHECK(ANeuralNetworksModel_setOperandValue(model, kActivation, &activation, sizeof activation));
     CHECK(ANeuralNetworksModel_addOperation(model, ANEURALNETWORKS_FULLY_CONNECTED, 4, inputs, 1,
@@ -164,7 +164,7 @@ int main() {
     try {
         // In an app, Java passes the JNIEnv and its AssetManager.
         auto [sun, cloud, rain] = Forecast(AAssetManager_fromJava(nullptr, nullptr), {1, 0, 0});
-        std::printf("A week after a sunny day: sun %.5f, cloud %.5f, rain %.5f\n", sun, cloud, rain);
+        std::printf("A week after sunshine: sun %.5f, cloud %.5f, rain %.5f\n", sun, cloud, rain);
         return 0;
     } catch (const std::exception& error) {
         __android_log_print(ANDROID_LOG_ERROR, kTag, "%s", error.what());

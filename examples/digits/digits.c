@@ -1,4 +1,4 @@
-/* Classifies handwritten digits with the small CNN that train.py trains. Run it with `make demo`. */
+/* Classifies handwritten digits with the CNN that train.py trains. Run it with `make demo`. */
 
 #include "../builder.h"
 
@@ -54,7 +54,8 @@ int main(int argc, char** argv) {
         }
     }
     if (total == 0) errx(1, "%s holds no samples", argv[2]);
-    printf("accuracy: %.1f%% (%d of %d held-out digits)\n", 100.0 * correct / total, correct, total);
+    printf("accuracy: %.1f%% (%d of %d held-out digits)\n", 100.0 * correct / total, correct,
+           total);
 
     ANeuralNetworksExecution_free(execution);
     ANeuralNetworksCompilation_free(compilation);

@@ -11,7 +11,7 @@ static ANeuralNetworksCompilation* compilation;
 static void compile(void) {
     static float ones[N * N], zeros[N];
     for (int i = 0; i < N * N; i++) ones[i] = 1;
-    const uint32_t shape[] = {N, N}, operands[] = {0, 1, 2, 3, 4};
+    const uint32_t shape[] = {N, N}, operands[] = {0, 1, 2, 3}, output[] = {4};
     const int32_t activation = ANEURALNETWORKS_FUSED_NONE;
     const ANeuralNetworksOperandType matrix = {ANEURALNETWORKS_TENSOR_FLOAT32, 2, shape, 0, 0},
                                      vector = {ANEURALNETWORKS_TENSOR_FLOAT32, 1, shape, 0, 0},
@@ -23,8 +23,8 @@ static void compile(void) {
     OK(NN(Model_setOperandValue)(model, 1, ones, sizeof ones));
     OK(NN(Model_setOperandValue)(model, 2, zeros, sizeof zeros));
     OK(NN(Model_setOperandValue)(model, 3, &activation, sizeof activation));
-    OK(NN(Model_addOperation)(model, ANEURALNETWORKS_FULLY_CONNECTED, 4, operands, 1, operands + 4));
-    OK(NN(Model_identifyInputsAndOutputs)(model, 1, operands, 1, operands + 4));
+    OK(NN(Model_addOperation)(model, ANEURALNETWORKS_FULLY_CONNECTED, 4, operands, 1, output));
+    OK(NN(Model_identifyInputsAndOutputs)(model, 1, operands, 1, output));
     OK(NN(Model_finish)(model));
     OK(NN(Compilation_create)(model, &compilation));
     OK(NN(Compilation_finish)(compilation));
