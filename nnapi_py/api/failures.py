@@ -8,11 +8,13 @@ from nnapi_py.core.errors import BadDataError, Error
 
 
 def as_error(cause: Exception) -> Error:
-    """The `Error` that stands for any other exception."""
+    """The `Error` that stands for an exception."""
+    if isinstance(cause, Error):
+        return cause
     if isinstance(cause, MemoryError):
         return Error(str(cause) or "out of memory", ResultCode.OUT_OF_MEMORY)
-    if isinstance(cause, OSError) and cause.filename is not None:
-        return BadDataError(f"{cause.filename}: {cause.strerror}")
+    if isinstance(cause, OSError):
+        return BadDataError(f"{cause.filename}: {cause.strerror}" if cause.filename else str(cause))
     return Error(f"{type(cause).__name__}: {cause}")
 
 

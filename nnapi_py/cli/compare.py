@@ -72,7 +72,7 @@ def command(
 
     operands = trial.spec.operands
     pairs = dict(zip(apart.spec.outputs, zip(*results, strict=True), strict=True))
-    tensors = [
+    tensors: list[Report] = [
         {
             "operation": index,
             "type": operation.kind.name,
@@ -142,7 +142,7 @@ def _taken_apart(trial: Trial, settings: Settings) -> Trial:
         operation._replace(inputs=tuple(stand_ins.get(i, i) for i in operation.inputs))
         for operation in spec.operations
     ]
-    return Trial(apart, inputs, trial.origin)
+    return replace(trial, spec=apart, inputs=inputs)
 
 
 def _show(report: Report) -> None:

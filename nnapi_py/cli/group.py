@@ -5,12 +5,13 @@ from typing import Any
 
 import click
 
+from nnapi_py.api.failures import as_error
 from nnapi_py.core.errors import Error
 from nnapi_py.core.text import printable
 from nnapi_py.core.version import VERSION
 
 # Each is the attribute `command` of the module of that name in this package.
-COMMANDS = ("devices", "inspect", "run", "bench", "compare", "config", "exec")
+COMMANDS = ("devices", "inspect", "run", "bench", "compare", "export", "config", "exec")
 
 
 class _Commands(click.Group):
@@ -30,8 +31,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly when the reader of a pipe has gone
+        except click.UsageError as error:
+            hint = f"See `{(error.ctx or ctx).command_path} --help`."
+            raise click.UsageError(f"{printable(error.format_message())} {hint}") from error
         except (Error, OSError, MemoryError) as error:
-            raise click.ClickException(printable(str(error) or "out of memory")) from error
+            raise click.ClickException(printable(str(as_error(error)))) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

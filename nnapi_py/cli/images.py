@@ -50,8 +50,9 @@ def read_image(path: Path, wanted: OperandType, preparation: Preparation) -> Arr
         raise BadDataError(f"the image cannot be read: {error}") from None
     size = (sizes["W"] or image.width, sizes["H"] or image.height)
     resize = Image.Image.resize if preparation.stretch else ImageOps.fit
-    pixels = np.atleast_3d(resize(image, size, Image.Resampling.BILINEAR))[np.newaxis]
-    return np.einsum(f"NHWC->{layout}", _numbers(pixels, wanted, preparation)).astype(wanted.dtype)
+    pixels = np.atleast_3d(np.asarray(resize(image, size, Image.Resampling.BILINEAR)))
+    values = _numbers(pixels[np.newaxis], wanted, preparation)
+    return np.asarray(np.einsum(f"NHWC->{layout}", values), wanted.dtype)
 
 
 def _layout(wanted: OperandType) -> tuple[str, dict[str, int | None]]:

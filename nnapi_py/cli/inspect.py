@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -25,7 +26,7 @@ from nnapi_py.cli.terminal import (
 from nnapi_py.cli.trial import device_option, model_argument
 from nnapi_py.core import shapes
 from nnapi_py.core.errors import BadDataError
-from nnapi_py.core.text import counted, one_of
+from nnapi_py.core.text import one_of
 
 _DOT_SUFFIXES = (".dot", ".gv")
 _PICTURE_SUFFIXES = (".svg", ".png", ".pdf")
@@ -93,7 +94,9 @@ def _show(report: Report, *, each: bool) -> None:
         headings = [">#", "Operation", "Results", ">Multiply-adds", ">Level", "Device"]
         show_table(headings, map(_operation_row, operations))
     else:
-        by_type = _grouped(operations, lambda row: [(row["type"], _place(row))])
+        by_type = defaultdict(list)
+        for row in operations:
+            by_type[row["type"], _place(row)].append(row)
         show_table(
             ["Operation", ">Count", ">Multiply-adds", "Device"],
             (
@@ -101,12 +104,31 @@ def _show(report: Report, *, each: bool) -> None:
                 for (name, place), rows in sorted(by_type.items(), key=lambda item: -len(item[1]))
             ),
         )
-    declined = _grouped(operations, lambda row: row["declined"].items())
-    for device in dict.fromkeys(device for device, _ in declined):
-        reasons = {key[1:]: rows for key, rows in declined.items() if key[0] == device}
-        _show_reasons(f"Declined by {device}", reasons)
-    beyond = _grouped(report["beyond_nnapi"], lambda row: [(row["reason"],)])
-    _show_reasons("Beyond NNAPI", beyond)
+    _show_refusals(operations)
+    _show_obstacles(report["beyond_nnapi"])
+
+
+def _show_refusals(operations: Sequence[Report]) -> None:
+    for device in dict.fromkeys(name for row in operations for name in row["declined"]):
+        say()
+        say(f"Declined by {device}:")
+        alike = defaultdict(list)
+        for row in operations:
+            if reason := row["declined"].get(device):
+                alike[row["type"], reason].append(row["index"])
+        for (name, reason), indexes in alike.items():
+            say(f"  {name} ({spans(indexes)}): {reason}")
+
+
+def _show_obstacles(obstacles: Sequence[str]) -> None:
+    alike = defaultdict(list)
+    for obstacle in obstacles:
+        alike[re.sub(r"\b[\d.]+\b", "", obstacle)].append(obstacle)
+    if alike:
+        say()
+        say("Beyond NNAPI:")
+    for first, *others in alike.values():
+        say(f"  {first}" + f" (and {len(others)} more like it)" * bool(others))
 
 
 def _facts(report: Report) -> dict[str, object]:
@@ -123,13 +145,12 @@ def _facts(report: Report) -> dict[str, object]:
         facts |= {"Arena": decimal(report["arena_bytes"]), "Partitions": report["partitions"]}
     if any(None in (tensor["shape"] or ()) for tensor in report["inputs"]):
         facts["Unknown sizes"] = "taken as 1"
-    level = "feature level {feature_level} (Android {android}), for {level_reason}"
-    beyond = counted(len(report["beyond_nnapi"]), "operation")
-    facts["NNAPI"] = (
-        level.format_map(report)
-        if report["feature_level"]
-        else f"no Android accepts it, for {beyond} listed below"
-    )
+    facts["NNAPI"] = "no Android runs it; see below"
+    if report["feature_level"]:
+        cause = "; see {level_reason}" * bool(report["level_reason"])
+        facts["NNAPI"] = ("feature level {feature_level} (Android {android})" + cause).format_map(
+            report
+        )
     return facts
 
 
@@ -142,7 +163,7 @@ def _multiply_adds(rows: Sequence[Report]) -> str:
 
 
 def _place(row: Report) -> str:
-    return str(row["device"] or "none")
+    return str(row["device"] or "-")
 
 
 def _operation_row(row: Report) -> Sequence[object]:
@@ -157,25 +178,3 @@ def _operation_row(row: Report) -> Sequence[object]:
         level,
         _place(row) + host,
     )
-
-
-def _grouped(
-    rows: Iterable[Report], keys: Callable[[Report], Iterable[tuple[str, ...]]]
-) -> dict[tuple[str, ...], list[Report]]:
-    groups = defaultdict(list)
-    for row in rows:
-        for key in keys(row):
-            groups[key].append(row)
-    return groups
-
-
-def _show_reasons(title: str, groups: dict[tuple[str, ...], list[Report]]) -> None:
-    if groups:
-        say()
-        say(f"{title}:")
-    for (reason,), rows in groups.items():
-        for (name, model), alike in _grouped(
-            rows, lambda row: [(row["type"], row.get("model"))]
-        ).items():
-            inside = f" of referenced model {model}" * bool(model)
-            say(f"  {name} ({spans([row['index'] for row in alike])}{inside}): {reason}")

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from nnapi_py.api.tensor import visible
 from nnapi_py.cli.tensors import tensor_facts
 from nnapi_py.cli.terminal import Report
-from nnapi_py.cli.trial import smallest
 from nnapi_py.compiler.program import Program
 from nnapi_py.compiler.reports import Placement
 from nnapi_py.core.errors import Error
-from nnapi_py.core.levels import RELEASES
+from nnapi_py.core.levels import LATEST, RELEASES
 from nnapi_py.core.settings import Settings
 from nnapi_py.devices.registry import find_device
+from nnapi_py.frontends.android import android_type, obstacles, sample_type
 from nnapi_py.ir.dot import as_dot
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.order import operation_label
-from nnapi_py.ir.spec import ModelSpec
+from nnapi_py.ir.spec import ModelSpec, Operation
+from nnapi_py.ops.signature import Need, need
 from nnapi_py.passes.propagation import propagate
 
 
@@ -27,7 +28,7 @@ def survey(spec: ModelSpec, device: str | None) -> tuple[Report, Callable[[], st
     """The report, and what draws the graph. A model that cannot be compiled has both too."""
     settings = Settings()
     devices = None if device is None else [find_device(device, settings)]
-    input_types = [smallest(operand) for operand in spec.types(spec.inputs)]
+    input_types = [sample_type(operand) for operand in spec.types(spec.inputs)]
     graph = Graph.from_spec(spec, input_types)
     nodes = sorted(graph.nodes, key=lambda node: node.index)
     propagate(graph)
@@ -48,7 +49,7 @@ def survey(spec: ModelSpec, device: str | None) -> tuple[Report, Callable[[], st
             "multiply_adds": (node.multiply_adds * (node in unfolded))
             if node.is_resolved
             else None,
-            "feature_level": _real_level(spec.need(operation).level),
+            "feature_level": level if (level := _need(spec, operation).level) <= LATEST else None,
             "device": place.device,
             "partition": place.partition,
             "folded_into": place.folded_into,
@@ -69,7 +70,7 @@ def survey(spec: ModelSpec, device: str | None) -> tuple[Report, Callable[[], st
         "arena_bytes": arena_bytes,
         "partitions": len({place.partition for place in places} - {None}),
         "problem": problem,
-        **_android(models),
+        **_android(spec),
     }
     return report, lambda: as_dot(graph) if problem else program.as_dot(input_types)
 
@@ -79,21 +80,19 @@ def _weight_bytes(spec: ModelSpec) -> int:
     return sum(value.nbytes for value in constants if isinstance(value, np.ndarray))
 
 
-def _real_level(level: int) -> int | None:
-    return level if level in RELEASES else None
+def _need(spec: ModelSpec, operation: Operation) -> Need:
+    given, declared = (list(map(android_type, spec.types(side))) for side in operation[1:])
+    return need(operation.kind, given, declared)
 
 
-def _android(models: Sequence[ModelSpec]) -> Report:
-    """The lowest release that accepts every operation, or else those that none does."""
-    level, reason, beyond = 1, "all of it", []
-    for number, model in enumerate(models):
+def _android(spec: ModelSpec) -> Report:
+    """The lowest release that accepts the model, or else what keeps every one from it."""
+    level, reason = 1, None
+    for model in spec.walk():
         for index, operation in enumerate(model.operations):
-            name, need = operation.kind.name, model.need(operation)
-            if need.level not in RELEASES:
-                beyond.append(
-                    {"model": number, "index": index, "type": name, "reason": need.reason}
-                )
-            elif need.level > level:
-                level, reason = need.level, f"{operation_label(name, index)}: {need.reason}"
-    found = {"feature_level": level, "android": RELEASES[level].android, "level_reason": reason}
-    return (dict.fromkeys(found) if beyond else found) | {"beyond_nnapi": beyond}
+            if level < (found := _need(model, operation)).level <= LATEST:
+                label = operation_label(operation.kind.name, index)
+                level, reason = found.level, f"{label}: {found.reason}"
+    release = {"feature_level": level, "android": RELEASES[level].android, "level_reason": reason}
+    beyond = obstacles(spec)
+    return (dict.fromkeys(release) if beyond else release) | {"beyond_nnapi": beyond}

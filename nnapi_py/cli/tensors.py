@@ -19,4 +19,4 @@ def tensor_facts(operand: OperandType, name: str) -> Report:
 def type_text(facts: Report) -> str:
     """'uint8[1, 8] (scale 0.5, zero point 128)'."""
     quantization = " (scale {scale:.7g}, zero point {zero_point})".format_map(facts)
-    return facts["dtype"] + shapes.describe(facts["shape"]) + quantization * bool(facts["scale"])
+    return f"{facts['dtype']}{shapes.describe(facts['shape'])}{quantization * bool(facts['scale'])}"

@@ -14,7 +14,7 @@ import numpy as np
 
 from nnapi_py import frontends
 from nnapi_py.api.compiled import initial_state
-from nnapi_py.api.tensor import describe, visible
+from nnapi_py.api.tensor import visible
 from nnapi_py.cli.images import Preparation
 from nnapi_py.cli.inputs import read_inputs
 from nnapi_py.compiler.program import Program
@@ -24,6 +24,7 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.devices.registry import find_device
 from nnapi_py.execution.plan import Plan
+from nnapi_py.frontends.android import sample_type
 from nnapi_py.ir.spec import ModelSpec
 
 model_argument = click.argument("model", type=click.Path(path_type=Path, readable=False))
@@ -37,6 +38,7 @@ threads_option = click.option(
 class Trial:
     """`inputs` include the model's state. They came from "files", the "capture" or "random"."""
 
+    path: Path
     spec: ModelSpec
     inputs: Sequence[Array | None]
     origin: str
@@ -61,11 +63,6 @@ def program_for(spec: ModelSpec, settings: Settings, device: str | None) -> Prog
 def settings_with(**options: Any) -> Settings:
     """The environment's settings, under those options that were given."""
     return Settings(**{name: value for name, value in options.items() if value is not None})
-
-
-def smallest(operand: OperandType) -> OperandType:
-    """The type with 1 for each unknown dimension."""
-    return operand.with_shape(operand.shape and tuple(1 if n is None else n for n in operand.shape))
 
 
 def _numbers(text: str) -> tuple[float, ...]:
@@ -108,11 +105,13 @@ def takes_trial(command: Callable[..., None]) -> Callable[..., None]:
         wanted, state = visible(spec, spec.inputs), initial_state(spec)
         if inputs or not wanted:
             arrays = read_inputs(inputs, wanted, Preparation(mean, scale, stretch), real=real)
-            trial = Trial(spec, [*arrays, *state], "files")
+            trial = Trial(model, spec, [*arrays, *state], "files")
         elif recorded_inputs is not None:
-            trial = Trial(spec, recorded_inputs, "capture", recorded_outputs or ())
+            trial = Trial(model, spec, recorded_inputs, "capture", recorded_outputs or ())
         else:
-            trial = Trial(spec, [*(_random(tensor._type) for tensor in wanted), *state], "random")
+            trial = Trial(
+                model, spec, [*(_random(tensor._type) for tensor in wanted), *state], "random"
+            )
         command(trial, **others)
 
     return read_then_run
@@ -120,9 +119,7 @@ def takes_trial(command: Callable[..., None]) -> Callable[..., None]:
 
 def _random(declared: OperandType) -> Array:
     """The same in every run. Plain integers are zeros, since they may be indexes."""
-    if declared.shape is None:
-        raise BadDataError(f"an input is {describe(declared)}; expected a file for it")
-    generator, dims = np.random.default_rng(0), smallest(declared).dims
+    generator, dims = np.random.default_rng(0), sample_type(declared).dims
     if declared.is_quantized:
         stored = np.iinfo(declared.dtype)
         return generator.integers(stored.min, stored.max, dims, declared.dtype, endpoint=True)
