@@ -5,6 +5,8 @@ from typing import ClassVar
 
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
+from nnapi_py.core.levels import BEYOND_NNAPI
+from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.types import OperandType
 from nnapi_py.ops.arithmetic import NUMBERS
@@ -26,7 +28,7 @@ from nnapi_py.ops.slots import (
     tensor,
     typings,
 )
-from nnapi_py.ops.vectors import row, with_axis
+from nnapi_py.ops.vectors import row, single, with_axis
 
 _OR_ANY_NUMBER = (*beyond(*NUMBERS), *beyond(*NUMBERS, N=INT64))
 
@@ -126,7 +128,10 @@ class TopkV2(Search, code=OperationCode.TOPK_V2, level=3):
 
     k: int
 
-    forms = (Form((INPUT, scalar("k")), (tensor("values"), tensor("indices", N))),)
+    forms = tuple(
+        Form((INPUT, k), (tensor("values"), tensor("indices", N)), level)
+        for k, level in ((scalar("k"), 1), (single("k", INT32), BEYOND_NNAPI))
+    )
     android_checks = (same_quantization,)
 
     def infer(self, x: OperandType) -> list[Shape]:
