@@ -48,8 +48,10 @@ class Assembler:
 
     def add(self, step: Step, arguments: Sequence[Argument], outputs: Sequence[Operand]) -> None:
         """Append an operation, and fill in its outputs' shapes where they follow already."""
-        kind, inputs, matched = _operand_list(step, arguments, outputs)
-        _infer(Deferred(kind=kind, signature=matched, android_rules=False), inputs, outputs)
+        declared = [x.type.with_shape(None) for x in outputs]
+        kind, inputs = _operand_list(step, arguments, declared)
+        for output, result in zip(outputs, infer(kind, inputs, declared) or (), strict=False):
+            output.type = result
         self._spec.operations.append(Operation(kind, self._number(inputs), self._number(outputs)))
 
     def finish(
@@ -71,20 +73,16 @@ class Mistyped(BadDataError):
 
 
 def _operand_list(
-    step: Step, arguments: Sequence[Argument], outputs: Sequence[Operand]
-) -> tuple[type[Op], list[Operand], signature.Signature]:
-    kind = step if isinstance(step, type) else type(step)
-    inputs, declared = [_as_operand(x) for x in arguments], [x.type for x in outputs]
-    if isinstance(step, Op):
-        types = [None if x.value is OMITTED else x.type for x in inputs]
-        inputs = [
-            _from_literal(item) if isinstance(item, Literal) else inputs[item]
-            for item in encode(step, types, declared).inputs
-        ]
-    try:
-        return kind, inputs, signature.match(kind, [x.type for x in inputs], declared)
-    except BadDataError as error:
-        raise Mistyped(str(error)) from None
+    step: Step, arguments: Sequence[Argument], declared: Sequence[OperandType]
+) -> tuple[type[Op], list[Operand]]:
+    inputs = [_as_operand(x) for x in arguments]
+    if not isinstance(step, Op):
+        return step, inputs
+    encoded = encode(step, [None if x.value is OMITTED else x.type for x in inputs], declared)
+    return type(step), [
+        _from_literal(item) if isinstance(item, Literal) else inputs[item]
+        for item in encoded.inputs
+    ]
 
 
 def _as_operand(argument: Argument) -> Operand:
@@ -99,17 +97,24 @@ def _from_literal(literal: Literal) -> Operand:
     return Operand(literal.type, OMITTED if literal.value is None else literal.value)
 
 
-def _infer(deferred: Deferred, inputs: Sequence[Operand], outputs: Sequence[Operand]) -> None:
+def infer(
+    kind: type[Op],
+    inputs: Sequence[Operand],
+    declared: Sequence[OperandType],
+    *,
+    android_rules: bool = False,
+) -> list[OperandType] | None:
+    """The types of an operation's results, or None if they have to wait for the run."""
+    try:
+        matched = signature.match(kind, [x.type for x in inputs], declared)
+    except BadDataError as error:
+        raise Mistyped(str(error)) from None
     known = (
         x.value is not None or (x.type.is_static and slot.parameter is None)
-        for slot, x in zip(deferred.signature.inputs, inputs, strict=True)
+        for slot, x in zip(matched.inputs, inputs, strict=True)
     )
-    if issubclass(deferred.kind, ControlFlow) or not all(known):
-        return
-    _, inferred = deferred.resolve(
-        [None if x.value is OMITTED else x.type for x in inputs],
-        [value_of(x) for x in inputs],
-        [x.type.with_shape(None) for x in outputs],
-    )
-    for output, found in zip(outputs, inferred, strict=True):
-        output.type = found
+    if issubclass(kind, ControlFlow) or not all(known):
+        return None
+    deferred = Deferred(kind=kind, signature=matched, android_rules=android_rules)
+    types = [None if x.value is OMITTED else x.type for x in inputs]
+    return deferred.resolve(types, [value_of(x) for x in inputs], declared)[1]

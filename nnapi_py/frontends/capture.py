@@ -21,7 +21,7 @@ from nnapi_py.core.limits import MAX_NESTING, MAX_RANK, MAX_TENSOR_BYTES
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.text import printable
 from nnapi_py.core.types import Array, ChannelScales, OperandType
-from nnapi_py.frontends.files import Content, corrupt, write_atomically
+from nnapi_py.frontends.files import Blocks, Content, aligned, corrupt, padded, write_atomically
 from nnapi_py.ir.order import run_order
 from nnapi_py.ir.spec import OMITTED, ModelSpec, Operand, Operation
 from nnapi_py.kernels.custom import find_operand_type, load_installed_extensions
@@ -37,7 +37,6 @@ _Json: TypeAlias = dict[str, Any]
 
 _PREAMBLE = struct.Struct("<8sII")  # the magic, the version, the length of the description
 _CHECKSUM = struct.Struct("<I")
-_ALIGNMENT = 64
 _MALFORMED = (LookupError, TypeError, ValueError, OverflowError, RecursionError)
 
 
@@ -53,7 +52,7 @@ def save(
     path: Path, spec: ModelSpec, inputs: Arrays | None = None, outputs: Arrays | None = None
 ) -> None:
     """Write a capture. The arrays go with all of the model's inputs and outputs, state too."""
-    write_atomically(path, _with_checksum(_Writer().chunks(Capture(spec, inputs, outputs))))
+    write_atomically(path, _with_checksum(_Writer(spec).chunks(inputs, outputs)))
 
 
 def read(content: Content) -> Capture:
@@ -68,13 +67,9 @@ def read(content: Content) -> Capture:
         raise corrupt("its checksum does not match")
     end = _PREAMBLE.size + length
     try:
-        return _Reader(body[_aligned(end) :]).capture(json.loads(content[_PREAMBLE.size : end]))
+        return _Reader(body[aligned(end) :]).capture(json.loads(content[_PREAMBLE.size : end]))
     except _MALFORMED as error:
         raise corrupt(f"its description is malformed ({error!r:.100})") from None
-
-
-def _aligned(offset: int) -> int:
-    return offset + -offset % _ALIGNMENT
 
 
 def _with_checksum(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -86,38 +81,31 @@ def _with_checksum(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 class _Writer:
-    def __init__(self) -> None:
-        self._models: list[_Json] = []
-        self._numbers: dict[ModelSpec, int] = {}
-        self._arrays: list[Array] = []
-        self._size = 0
+    def __init__(self, spec: ModelSpec) -> None:
+        self._spec = spec
+        self._numbers = {model: number for number, model in enumerate(spec.callees_first())}
+        self._blocks = Blocks()
 
-    def chunks(self, capture: Capture) -> Iterator[bytes]:
-        spec = capture.spec
-        self._model(spec)
+    def chunks(self, inputs: Arrays | None, outputs: Arrays | None) -> Iterator[bytes]:
         description = {
-            "models": self._models,
-            "inputs": self._run(capture.inputs, spec.types(spec.inputs)),
-            "outputs": self._run(capture.outputs, spec.types(spec.outputs)),
+            "models": [self._model(model) for model in self._numbers],
+            "inputs": self._run(inputs, self._spec.interface.inputs),
+            "outputs": self._run(outputs, self._spec.interface.outputs),
         }
         text = json.dumps(description, separators=(",", ":")).encode()
-        yield _padded(_PREAMBLE.pack(MAGIC, VERSION, len(text)) + text)
-        yield from (_padded(array.tobytes()) for array in self._arrays)
+        yield padded(_PREAMBLE.pack(MAGIC, VERSION, len(text)) + text)
+        yield from self._blocks.chunks()
 
-    def _model(self, spec: ModelSpec) -> int:
-        if spec not in self._numbers:
-            described = {
-                "operands": [self._operand(operand) for operand in spec.operands],
-                "operations": [[kind.name, *operands] for kind, *operands in spec.operations],
-                "inputs": spec.inputs,
-                "outputs": spec.outputs,
-                "relaxed": spec.relaxed,
-                "android_rules": spec.android_rules,
-                "state_count": spec.state_count,
-            }
-            self._numbers[spec] = len(self._models)
-            self._models.append(described)
-        return self._numbers[spec]
+    def _model(self, spec: ModelSpec) -> _Json:
+        return {
+            "operands": [self._operand(operand) for operand in spec.operands],
+            "operations": [[kind.name, *operands] for kind, *operands in spec.operations],
+            "inputs": spec.inputs,
+            "outputs": spec.outputs,
+            "relaxed": spec.relaxed,
+            "android_rules": spec.android_rules,
+            "state_count": spec.state_count,
+        }
 
     def _operand(self, operand: Operand) -> _Json:
         declared, value = operand.type, operand.value
@@ -133,7 +121,7 @@ class _Writer:
         described = {"type": declared.code.name, "shape": declared.shape}
         described |= {key: field for key, field in optional.items() if field}
         if isinstance(value, ModelSpec):
-            return {**described, "model": self._model(value)}
+            return {**described, "model": self._numbers[value]}
         if isinstance(value, np.ndarray):
             return {**described, "offset": self._store(value, declared)}
         return described
@@ -147,14 +135,7 @@ class _Writer:
         ]
 
     def _store(self, array: Array, type: OperandType) -> int:
-        offset = self._size
-        self._arrays.append(array.astype(type.dtype, casting="equiv", copy=False))
-        self._size = _aligned(offset + array.nbytes)
-        return offset
-
-
-def _padded(chunk: bytes) -> bytes:
-    return chunk.ljust(_aligned(len(chunk)), b"\0")
+        return self._blocks.add(array.astype(type.dtype, casting="equiv", copy=False))
 
 
 class _Reader:

@@ -3,18 +3,20 @@
 import mmap
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeAlias
 
 from nnapi_py.core.errors import BadDataError, OpFailedError
 from nnapi_py.core.text import printable
+from nnapi_py.core.types import Array
 
 Content: TypeAlias = mmap.mmap | bytes
 
 # These stand after the first four bytes of a flatbuffer.
 TFLITE_IDENTIFIER, CIRCLE_IDENTIFIER = b"TFL3", b"CIR0"
 
+_ALIGNMENT = 64
 _HEAD_BYTES = 256
 _CONVERT = "convert it to .tflite first"
 _FOREIGN = {
@@ -62,6 +64,34 @@ def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
                 draft.unlink(missing_ok=True)
     except OSError as error:
         raise OpFailedError(f"{context}: {error.strerror}") from None
+
+
+def aligned(offset: int) -> int:
+    """The next offset at which an array may start."""
+    return offset + -offset % _ALIGNMENT
+
+
+def padded(chunk: bytes) -> bytes:
+    """With zeros up to an `aligned` length."""
+    return chunk.ljust(aligned(len(chunk)), b"\0")
+
+
+class Blocks:
+    """Arrays that are to lie in a file one after another."""
+
+    def __init__(self) -> None:
+        self._arrays: list[Array] = []
+        self.size = 0
+
+    def add(self, array: Array) -> int:
+        """Append an array, and give its offset."""
+        offset, self.size = self.size, aligned(self.size + array.nbytes)
+        self._arrays.append(array)
+        return offset
+
+    def chunks(self) -> Iterator[bytes]:
+        """The file's content."""
+        return (padded(array.tobytes()) for array in self._arrays)
 
 
 def corrupt(evidence: str) -> BadDataError:
