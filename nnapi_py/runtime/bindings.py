@@ -87,15 +87,18 @@ class Bindings:
         elif isinstance(memory, OpaqueMemory):
             self.opaque_outputs.append(memory)
 
-    def complete(self, side: Side) -> list[Binding]:
-        """One side's bindings in order, none of which may be missing."""
-        types, bound = self._compilation.types[side], self._bound[side]
-        try:
-            return [bound[index] for index in range(len(types))]
-        except KeyError as missing:
-            index = missing.args[0]
-            expected = f"expected set{side.title()} or set{side.title()}FromMemory"
-            raise BadDataError(f"{side} {index}, {types[index]}, is unbound; {expected}") from None
+    def require_complete(self) -> None:
+        """Refuse to run while an input or an output is neither bound nor omitted."""
+        for side, types in self._compilation.types.items():
+            if len(bound := self._bound[side]) < len(types):
+                index = min(set(range(len(types))).difference(bound))
+                expected = f"expected set{side.title()} or set{side.title()}FromMemory"
+                raise BadDataError(f"{side} {index}, {types[index]}, is unbound; {expected}")
+
+    def listed(self, side: Side) -> list[Binding]:
+        """One side's bindings in order, once they are complete."""
+        bound = self._bound[side]
+        return [bound[index] for index in range(len(bound))]
 
     def _refine(
         self, side: Side, index: int, given: OperandType | None, label: str, *, omitted: bool

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import select
 import socket
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from concurrent.futures import Future
+from contextlib import suppress
 from typing import ClassVar
 
 from nnapi_py.core.codes import ResultCode
@@ -74,50 +75,60 @@ class FenceEvent(Event):
 
 
 class RunEvent(Event):
-    """The end of a run. As on Android, only a run that took dependencies has a fence."""
+    """The end of a run. As on Android, only a run that took dependencies has a fence.
+
+    A fence is one end of a pair of sockets, with a byte on its way to our end. Closing ours makes
+    the fence readable; doing so with that byte unread adds POLLERR.
+    """
 
     def __init__(self, *, fenced: bool) -> None:
         self._fenced = fenced
         self._process = os.getpid()
         # Not the exception, whose traceback would keep the run's arrays alive.
-        self._failure = Future[tuple[str, ResultCode] | None]()
+        self._failure: tuple[str, ResultCode] | None = None
+        self._ended = threading.Event()
+        self._our_ends: list[socket.socket] = []
+        self._changing = threading.Lock()
 
     def signal(self, error: BaseException | None) -> None:
-        """Say how the run has ended."""
-        if error is None:
-            self._failure.set_result(None)
-        elif isinstance(error, Error):
+        """Say how the run has ended: first through the fences, then to those who wait."""
+        if isinstance(error, Error):
             code = ResultCode.OP_FAILED if error.code in _UNCARRIED else error.code
-            self._failure.set_result((str(error), code))
-        else:
-            self._failure.set_result((f"{type(error).__name__}: {error}", ResultCode.OP_FAILED))
+            self._failure = str(error), code
+        elif error is not None:
+            self._failure = f"{type(error).__name__}: {error}", ResultCode.OP_FAILED
+        with self._changing:
+            self._signal_fences()
+            self._ended.set()
 
     def has_signalled(self) -> bool:
-        return self._failure.done()
+        return self._ended.is_set()
 
     def wait(self) -> None:
-        if not self.has_signalled() and os.getpid() != self._process:
-            raise OpFailedError("the run belongs to the process from which this one was forked")
-        if failure := self._failure.result():
-            raise Error(*failure)
+        if not self.has_signalled():
+            if os.getpid() != self._process:
+                raise OpFailedError("the run belongs to the process from which this one was forked")
+            self._ended.wait()
+        if self._failure:
+            raise Error(*self._failure)
 
     def fence(self) -> int:
         if not self._fenced:
             raise BadDataError("the event is from startCompute, and so has no fence")
         theirs, ours = socket.socketpair()
-        with theirs:
-            fd = duplicate(theirs.fileno())
-            # A socket that is closed with a byte unread makes its peer poll as POLLERR.
+        with theirs, self._changing:
             theirs.send(b"!")
+            self._our_ends.append(ours)
+            if self.has_signalled():
+                self._signal_fences()
+            return duplicate(theirs.fileno())
 
-        def signal_fence(failure: Future[tuple[str, ResultCode] | None]) -> None:
-            with ours:
-                if failure.result() is None:
+    def _signal_fences(self) -> None:
+        while self._our_ends:
+            with self._our_ends.pop() as ours, suppress(OSError):
+                if not self._failure:
                     ours.recv(1)
-                    ours.shutdown(socket.SHUT_WR)  # a forked child may hold `ours` open too
-
-        self._failure.add_done_callback(signal_fence)
-        return fd
+                    ours.shutdown(socket.SHUT_WR)  # a forked child may hold our end open too
 
 
 def wait_for_all(dependencies: Sequence[Event]) -> None:

@@ -8,12 +8,12 @@ from threading import Lock
 from time import monotonic_ns
 
 from nnapi_py.core.codes import DurationCode, ResultCode
-from nnapi_py.core.errors import BadDataError, BadStateError, Error, OpFailedError
+from nnapi_py.core.errors import BadStateError, Error, OpFailedError
 from nnapi_py.core.gate import gate, start_thread
 from nnapi_py.core.limits import MAX_LOOP_TIMEOUT_NS
 from nnapi_py.execution.limits import DEFAULT_LIMITS, RunLimits
 from nnapi_py.runtime import extensions
-from nnapi_py.runtime.bindings import Binding, Bindings
+from nnapi_py.runtime.bindings import Bindings
 from nnapi_py.runtime.checks import check_static, item
 from nnapi_py.runtime.compilation import Compilation
 from nnapi_py.runtime.events import Event, RunEvent, wait_for_all
@@ -42,9 +42,9 @@ class Execution:
         self._turn = Lock()
         # None until the first start, then _RUNNING or how the last run has ended.
         self._result: ResultCode | None = None
-        self._arguments: tuple[list[Binding], list[Binding]] | None = None
         self._request: Request | None = None
-        self._started_ns = 0
+        # When the last run was started, and when its dependencies had signalled.
+        self._started_ns = self._ready_ns = 0
         self._durations: dict[DurationCode, int] = {}
 
     @property
@@ -98,10 +98,10 @@ class Execution:
         self._start()
         try:
             self._check_bindings()
+            gate.submit(partial(self._run_and_signal, self._run, event))
         except BaseException as error:
             self._end(error)
             raise
-        gate.submit(partial(self._run_and_signal, self._run, event))
         return event
 
     def start_after(self, dependencies: Sequence[Event], duration_ns: int) -> Event:
@@ -157,7 +157,7 @@ class Execution:
                 raise BadStateError("the execution is running already")
             raise BadStateError("the execution has run; expected setReusable before its first run")
         self._result = _RUNNING
-        self._started_ns = monotonic_ns()
+        self._started_ns = self._ready_ns = monotonic_ns()
 
     def _end(self, error: BaseException | None) -> None:
         for memory in self._bindings.opaque_outputs:
@@ -169,21 +169,18 @@ class Execution:
         if self._reusable:
             self._turn.release()
 
-    def _complete_bindings(self) -> tuple[list[Binding], list[Binding]]:
-        return self._bindings.complete(Side.INPUT), self._bindings.complete(Side.OUTPUT)
-
     def _check_bindings(self) -> None:
-        if self._arguments is None:
-            self._arguments = self._complete_bindings()
+        if self._request is None:
+            self._bindings.require_complete()
         for index, memory in self._bindings.opaque_inputs:
             if not memory.is_initialized:
                 raise OpFailedError(f"input {index} is {UNINITIALIZED}")
 
     def _check_fenced(self, duration_ns: int) -> None:
-        _, outputs = self._complete_bindings()
+        self._bindings.require_complete()
         if duration_ns:
             self.compilation.require_pinned()
-        for index, bound in enumerate(outputs):
+        for index, bound in enumerate(self._bindings.listed(Side.OUTPUT)):
             if bound.place is not None:
                 check_static(f"output {index}", bound.type, "a fenced run needs its whole shape")
 
@@ -201,10 +198,8 @@ class Execution:
     def _run_after(self, dependencies: Sequence[Event], duration_ns: int) -> None:
         wait_for_all(dependencies)
         self._check_bindings()  # only now, since a dependency may be what fills an input
-        ready_ns = monotonic_ns()
-        self._run(ready_ns + duration_ns if duration_ns else None)
-        if self._timed:
-            self._durations[DurationCode.FENCED_DURATION_IN_DRIVER] -= ready_ns - self._started_ns
+        self._ready_ns = monotonic_ns()
+        self._run(self._ready_ns + duration_ns if duration_ns else None)
 
     def _run(self, deadline_ns: int | None = None) -> None:
         limits = self._limits
@@ -212,8 +207,7 @@ class Execution:
             limits = self._limits_until(deadline_ns)
         with gate:
             if (request := self._request) is None:
-                assert self._arguments is not None
-                request = self._request = Request(self.compilation, *self._arguments)
+                request = self._request = Request(self.compilation, self._bindings)
             if self._timed:
                 self._run_timed(request, limits)
             else:
@@ -231,28 +225,9 @@ class Execution:
         began_ns = monotonic_ns()
         request.run(limits)
         ended_ns = monotonic_ns()
-        for code in DurationCode:
-            since = began_ns if code.name.endswith("ON_HARDWARE") else self._started_ns
-            self._durations[code] = ended_ns - since
-
-
-class Burst:
-    """A series of runs of one compilation, one at a time. Plans are warm without it."""
-
-    noun = "burst"
-
-    def __init__(self, compilation: Compilation) -> None:
-        compilation.require_finished()
-        self._compilation = compilation
-        self._turn = Lock()
-
-    def compute(self, execution: Execution) -> None:
-        """Run an execution on this thread."""
-        if execution.compilation is not self._compilation:
-            raise BadDataError("the execution and the burst are from different compilations")
-        if not self._turn.acquire(False):
-            raise BadStateError("the burst is in use by another call")
-        try:
-            execution.compute()
-        finally:
-            self._turn.release()
+        self._durations = {
+            DurationCode.DURATION_ON_HARDWARE: ended_ns - began_ns,
+            DurationCode.DURATION_IN_DRIVER: ended_ns - self._started_ns,
+            DurationCode.FENCED_DURATION_ON_HARDWARE: ended_ns - began_ns,
+            DurationCode.FENCED_DURATION_IN_DRIVER: ended_ns - self._ready_ns,
+        }

@@ -1,7 +1,7 @@
 """The codes by which the C API knows extensions: `prefix << 16 | code`, with a prefix per name."""
 
+import itertools
 from functools import lru_cache
-from threading import Lock
 
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import ExtensionType
@@ -14,7 +14,7 @@ _MAX_PREFIX = 0x7FFF  # so that every code is a positive int32_t
 
 _prefixes: dict[str, int] = {}
 _names: dict[int, str] = {}
-_issuing = Lock()
+_unused_prefixes = itertools.count(1)
 
 
 class Undefined(Opaque):
@@ -25,12 +25,11 @@ class Undefined(Opaque):
 
 def issue(name: str, code: int) -> int:
     """The code in this process of an extension's operation, operand type or attribute."""
-    with _issuing:
-        if name not in _prefixes:
-            if len(_prefixes) == _MAX_PREFIX:
-                raise BadDataError(f"{_MAX_PREFIX} extension names are in use, which is the limit")
-            _prefixes[name] = len(_prefixes) + 1
-            _names[_prefixes[name]] = name
+    if name not in _prefixes:
+        if (prefix := next(_unused_prefixes)) > _MAX_PREFIX:
+            raise BadDataError(f"{_MAX_PREFIX} extension names are in use, which is the limit")
+        _names[prefix] = name
+        _prefixes.setdefault(name, prefix)  # another thread may have been quicker
     return _prefixes[name] << _CODE_BITS | code
 
 

@@ -10,7 +10,7 @@ from nnapi_py.core.errors import Error, OpFailedError
 from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.execution.limits import RunLimits
-from nnapi_py.runtime.bindings import Binding
+from nnapi_py.runtime.bindings import Binding, Bindings
 from nnapi_py.runtime.compilation import Compilation
 from nnapi_py.runtime.memory import OpaqueMemory, Side
 
@@ -25,9 +25,8 @@ class OutputShape(NamedTuple):
 class Request:
     """An output is computed in its buffer if it is known to fit, and else copied there."""
 
-    def __init__(
-        self, compilation: Compilation, inputs: Sequence[Binding], outputs: Sequence[Binding]
-    ) -> None:
+    def __init__(self, compilation: Compilation, bindings: Bindings) -> None:
+        inputs, outputs = bindings.listed(Side.INPUT), bindings.listed(Side.OUTPUT)
         self._inputs = [
             None if bound.place is None else _array(Side.INPUT, index, bound, bound.type.dims)
             for index, bound in enumerate(inputs)

@@ -121,7 +121,7 @@ def test_a_later_failure_reaches_the_end_of_the_chain(c, refused, bad_fence, add
     fail()
     with refused("OP_FAILED", "OP_FAILED: a dependency failed: the fence reports an error"):
         c.Event_wait(event)
-    assert polled(fence, 10_000) & select.POLLERR
+    assert polled(fence) & polled(fence_of(c, event)) & select.POLLERR
     assert total.tolist() == [0, 0]
 
 
