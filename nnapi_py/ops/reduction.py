@@ -6,7 +6,6 @@ from typing import ClassVar
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
-from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.types import OperandType
 from nnapi_py.ops.arithmetic import NUMBERS
