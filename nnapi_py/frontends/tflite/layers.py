@@ -13,9 +13,8 @@ from nnapi_py.frontends.tflite.call import Call, Rule, same
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops.conversion import Dequantize
 from nnapi_py.ops.convolution import Conv2D, DepthwiseConv2D, GroupedConv2D, TransposeConv2D
-from nnapi_py.ops.lookup import EmbeddingLookup
+from nnapi_py.ops.lookup import EmbeddingLookup, HashtableLookup, LshProjection, LshType
 from nnapi_py.ops.matmul import BatchMatmul, FullyConnected
-from nnapi_py.ops.normalization import L2Normalization, LocalResponseNormalization
 from nnapi_py.ops.pooling import AveragePool2D, L2Pool2D, MaxPool2D, Pool
 from nnapi_py.ops.reshaping import Reshape
 from nnapi_py.ops.resize import Resize, ResizeBilinear, ResizeNearestNeighbor
@@ -155,9 +154,9 @@ def _resize(kind: type[Resize]) -> Rule:
     return rule
 
 
-def _local_response_normalization(call: Call) -> None:
-    fields = {name: call.options[name] for name in ("radius", "bias", "alpha", "beta")}
-    call.finish(LocalResponseNormalization(**fields), *call.inputs)
+def _lsh_projection(call: Call) -> None:
+    kind = LshType.DENSE if call.options["type"] == LshType.DENSE else LshType.SPARSE
+    call.finish(LshProjection(projection_type=kind), call.input(0), call.input(1), call.optional(2))
 
 
 RULES: dict[str, Rule] = {
@@ -167,11 +166,11 @@ RULES: dict[str, Rule] = {
     "FULLY_CONNECTED": _fully_connected,
     "BATCH_MATMUL": _batch_matmul,
     "EMBEDDING_LOOKUP": _embedding_lookup,
+    "HASHTABLE_LOOKUP": same(HashtableLookup()),
+    "LSH_PROJECTION": _lsh_projection,
     "AVERAGE_POOL_2D": _pool(AveragePool2D),
     "MAX_POOL_2D": _pool(MaxPool2D),
     "L2_POOL_2D": _pool(L2Pool2D),
     "RESIZE_BILINEAR": _resize(ResizeBilinear),
     "RESIZE_NEAREST_NEIGHBOR": _resize(ResizeNearestNeighbor),
-    "L2_NORMALIZATION": same(L2Normalization()),
-    "LOCAL_RESPONSE_NORMALIZATION": _local_response_normalization,
 }

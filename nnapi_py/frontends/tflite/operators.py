@@ -1,9 +1,17 @@
 """The rule that translates each operator, by the operator's name."""
 
-from nnapi_py.frontends.tflite import control_flow, custom, layers, mathematics, movement, recurrent
+from nnapi_py.frontends.tflite import (
+    control_flow,
+    custom,
+    layers,
+    mathematics,
+    movement,
+    normalization,
+    recurrent,
+)
 
 RULES = {
     name: rule
-    for family in (layers, mathematics, movement, recurrent, control_flow, custom)
+    for family in (layers, mathematics, movement, normalization, recurrent, control_flow, custom)
     for name, rule in family.RULES.items()
 }
