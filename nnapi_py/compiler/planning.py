@@ -91,10 +91,9 @@ class Planner:
     def _observed(
         self, tasks: Sequence[Task], inputs: set[Value], dump: TensorDump | None
     ) -> Iterator[Task]:
+        trace = trace_at(self.settings.trace) if self.settings.trace else None
         for step, reads, writes in tasks:
-            observed = step
-            if self.settings.trace:
-                observed = TracedStep(observed, trace_at(self.settings.trace))
+            observed = TracedStep(step, trace) if trace else step
             if dump:
                 given = {position: value for position, value in enumerate(reads) if value in inputs}
                 observed = DumpedStep(observed, dump, given, writes)

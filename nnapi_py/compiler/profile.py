@@ -14,6 +14,7 @@ from nnapi_py.ir.graph import Node
 from nnapi_py.ir.text import parameters
 
 FORMAT_VERSION = 1
+_MAX_BYTES = 64 << 20
 # What one more step costs the executor.
 _HANDOVER_SECONDS = 5e-6
 
@@ -55,7 +56,11 @@ class Profile:
     def load(cls, path: Path) -> Profile:
         """Read what `save` wrote."""
         try:
-            stored = json.loads(path.read_bytes())
+            with path.open("rb") as file:
+                content = file.read(_MAX_BYTES + 1)
+            if len(content) > _MAX_BYTES:
+                raise ValueError(f"it is longer than {_MAX_BYTES} bytes")
+            stored = json.loads(content)
             if stored["version"] != FORMAT_VERSION:
                 raise ValueError(f"its version is {stored['version']!r}; expected {FORMAT_VERSION}")
             return cls({name: DeviceTimes(**times) for name, times in stored["devices"].items()})

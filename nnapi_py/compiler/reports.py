@@ -1,17 +1,18 @@
 """What the compiler says of its work: who got each operation and why, and the graph's stages."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import NamedTuple
 
 from nnapi_py.compiler.lowering import Lowered
+from nnapi_py.compiler.scheduling import Refusals
 from nnapi_py.core.log import logger
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.text import counted
 from nnapi_py.execution.observers import Writer
 from nnapi_py.ir.dot import as_dot
-from nnapi_py.ir.graph import Graph
+from nnapi_py.ir.graph import Graph, Node
 from nnapi_py.ir.text import as_text
 from nnapi_py.ops.permute import Permute
 
@@ -48,12 +49,18 @@ def log_partitions(model: str, lowered: Lowered) -> None:
         return
     logger.info("%s has %s", model, counted(len(lowered.partitions), "partition"))
     for number, (device, _, nodes) in enumerate(lowered.partitions[:_PARTITIONS_LOGGED]):
-        first = next((node for node in nodes if node.kind is not Permute), nodes[0])
-        refusals = {} if first.kind is Permute else lowered.refusals[first.index]
-        reasons = [f"not {name}, as {reason}" for name, reason in refusals.items()]
-        reasons += ["its shapes or parameters are known only at the run"] * (not first.is_resolved)
-        span = f"{counted(len(nodes), 'operation')} from {first.label}"
-        logger.info("  partition %d on %s: %s", number, device, "; ".join([span, *reasons]))
+        logger.info("  partition %d on %s: %s", number, device, _explained(nodes, lowered.refusals))
+
+
+def _explained(nodes: Sequence[Node], refusals: Refusals) -> str:
+    own = [node for node in nodes if node.kind is not Permute]
+    if not own:
+        return "a change of layout"
+    first = own[0]
+    reasons = [f"not {name}, as {reason}" for name, reason in refusals[first.index].items()]
+    reasons += ["its shapes or parameters are known only at the run"] * (not first.is_resolved)
+    span = counted(sum(len(node.operations) for node in own), "operation")
+    return "; ".join([f"{span} from {first.label}", *reasons])
 
 
 def stage_viewer(model: str, settings: Settings) -> Callable[[str, Graph], None]:

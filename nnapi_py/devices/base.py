@@ -53,7 +53,10 @@ class Device(ABC):
         """Prepare a partition of nodes that it did not decline."""
 
     def pays_off(self, graph: Graph) -> bool:
-        """Whether a partition is worth compiling, when nobody asked for this device by name."""
+        """Whether a partition is worth compiling, when nobody asked for this device by name.
+
+        Its nodes have their model's layout, and are either all resolved or all unresolved.
+        """
         return True
 
     def __repr__(self) -> str:

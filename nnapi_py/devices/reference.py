@@ -1,13 +1,14 @@
 """`nnapi-reference`: every operation and type, in numpy, with Android's rounding."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import Array
 from nnapi_py.devices.base import Device, Executable
-from nnapi_py.ir.graph import Graph, Node, Value
+from nnapi_py.ir.graph import Graph, Node
 from nnapi_py.kernels import Tensor, compute, has_kernel
 from nnapi_py.ops.control_flow import ControlFlow
 
@@ -33,27 +34,24 @@ class KernelCalls:
     """Computes a resolved graph, one kernel after another."""
 
     def __init__(self, graph: Graph) -> None:
-        self._ends = (*graph.inputs, *graph.outputs)
-        self._nodes = [
-            node for node in graph.nodes if any(value.type.size for value in node.outputs)
-        ]
+        ends = dict.fromkeys((*graph.inputs, *graph.outputs))
+        inner = [value for value in graph.values() if value not in ends]
+        temporaries = [value for value in inner if value.data is None]
+        constants = {value: value.data for value in inner if value.data is not None}
+        self._end_types = [value.type for value in ends]
+        self._temporary_types = [value.type for value in temporaries]
         # A constant keeps its Tensor, and with it what the kernels derive from it.
-        self._constants: dict[Value | None, Tensor | None] = {None: None}
-        self._temporaries = []
-        ends = set(self._ends)
-        for value in graph.values():
-            if value.data is not None:
-                self._constants[value] = Tensor(value.data, value.type)
-            elif value not in ends:
-                self._temporaries.append(value)
+        self._constants = [Tensor(data, value.type) for value, data in constants.items()]
+        places = {value: i for i, value in enumerate((None, *ends, *constants, *temporaries))}
+        self._calls = [
+            (node.op, [places[v] for v in node.inputs], [places[v] for v in node.outputs])
+            for node in graph.nodes
+        ]
 
     @np.errstate(all="ignore")
     def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array], /) -> None:
-        arrays = zip(self._ends, (*inputs, *outputs), strict=True)
-        tensors = {value: Tensor(array, value.type) for value, array in arrays}
-        for value in self._temporaries:
-            tensors[value] = Tensor.empty(value.type)
-        known = self._constants
-        for node in self._nodes:
-            operands = [known[value] if value in known else tensors[value] for value in node.inputs]  # type: ignore[index]
-            compute(node.op, operands, [tensors[value] for value in node.outputs])
+        ends = map(Tensor, (*inputs, *outputs), self._end_types)
+        tensors: list[Any] = [None, *ends, *self._constants]
+        tensors += map(Tensor.empty, self._temporary_types)
+        for op, reads, writes in self._calls:
+            compute(op, [tensors[place] for place in reads], [tensors[place] for place in writes])

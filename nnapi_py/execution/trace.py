@@ -5,7 +5,6 @@ import json
 import os
 import threading
 import time
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -54,10 +53,14 @@ class Trace:
                 file.write("".join(f",\n{json.dumps(e | row)}" for e in events).encode() + _END)
 
 
-@cache
+_traces: dict[Path, Trace] = {}
+
+
 def trace_at(path: Path) -> Trace:
     """The one trace that all the process's models write to this file."""
-    return Trace(path)
+    if path not in _traces or not path.exists():
+        _traces[path] = Trace(path)
+    return _traces[path]
 
 
 class TracedStep(Observer):
