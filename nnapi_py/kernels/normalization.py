@@ -11,6 +11,7 @@ from nnapi_py.kernels.base import Tensor, kernel
 from nnapi_py.kernels.window import reduce_along
 from nnapi_py.kernels.wrappers import channels_last, through_float
 from nnapi_py.ops.normalization import (
+    LEAST_LENGTH,
     UNIT_STEPS,
     InstanceNormalization,
     L2Normalization,
@@ -18,15 +19,13 @@ from nnapi_py.ops.normalization import (
 )
 from nnapi_py.ops.window import Axis
 
-_LEAST_LENGTH = 1e-6
-
 
 @kernel(L2Normalization)
 def l2_normalization(op: L2Normalization, x: Tensor, out: Tensor) -> Array:
     values = centered(x.data, x.type.zero_point, np.int64 if x.type.is_quantized else np.float32)
     squares = np.square(values).sum(op.axis, keepdims=True)
     if not x.type.is_quantized:
-        unit: Array = values / np.maximum(np.sqrt(squares), _LEAST_LENGTH)
+        unit: Array = values / np.maximum(np.sqrt(squares), LEAST_LENGTH)
         return unit
     inverse = inverse_square_root(squares)
     if x.data.dtype == np.int8 and op.axis in (-1, x.data.ndim - 1):

@@ -24,6 +24,8 @@ from nnapi_py.ops.window import ImageOp
 
 # A quantised unit vector always has this many steps to 1, and 0 in the middle of its range.
 UNIT_STEPS = 128
+# A shorter vector is scaled as if it were this long.
+LEAST_LENGTH = 1e-6
 
 
 def _forms(*parameters: Slot) -> tuple[Form, Form]:

@@ -1,6 +1,103 @@
-"""The operations that the JIT has code for, with the types that their first input may have."""
+"""What the JIT can run. Asking this loads neither the code generator nor LLVM."""
+
+import math
 
 from nnapi_py.core.codes import OperandCode
-from nnapi_py.ops import Op
+from nnapi_py.core.text import one_of
+from nnapi_py.core.types import ELEMENTS
+from nnapi_py.ir.graph import Node
+from nnapi_py.ops import (
+    Op,
+    activation,
+    arithmetic,
+    blocks,
+    conversion,
+    convolution,
+    joining,
+    matmul,
+    normalization,
+    padding,
+    pooling,
+    rearrangement,
+    reduction,
+    resize,
+    softmax,
+    unary,
+)
+from nnapi_py.ops.base import BY_NAME
+from nnapi_py.ops.indexing import Gather
+from nnapi_py.ops.reshaping import Reshaping
+from nnapi_py.ops.slicing import Slicing
+from nnapi_py.ops.slots import FLOAT32, INT32, PER_CHANNEL, QUANT8_SYMM, QUANT8S
 
-COVERAGE: dict[type[Op], set[OperandCode]] = {}
+_REALS = frozenset({FLOAT32, *QUANT8S})
+_ANY = frozenset(code for code, each in ELEMENTS.items() if each.is_tensor) - {
+    OperandCode.EXTENSION,
+    PER_CHANNEL,
+}
+# Indexes and counts pass through float32.
+_MAX_EXACT = 1 << 24
+# Each is a stage with kernels of its own, which take time to generate.
+_MAX_PIECES = 256
+
+_FAMILIES: dict[frozenset[OperandCode], tuple[type[Op], ...]] = {
+    _REALS: (
+        *(convolution.Convolution, convolution.TransposeConv2D),
+        *(matmul.FullyConnected, matmul.BatchMatmul, pooling.AveragePool2D, pooling.MaxPool2D),
+        *(arithmetic.Arithmetic, arithmetic.Extremum, arithmetic.SquaredDifference),
+        *(unary.Abs, unary.Neg, unary.Square, unary.Sqrt, unary.Rsqrt, unary.Exp, unary.Log),
+        *(unary.Floor, unary.Ceil, activation.ClassicActivation, activation.HardSwish),
+        *(activation.Elu, activation.LeakyRelu, activation.Gelu, activation.Prelu),
+        *(reduction.Mean, reduction.ReduceSum, reduction.ReduceMax, reduction.ReduceMin),
+        *(reduction.ArgExtremum, softmax.Distribution, resize.Resize, padding.Padding),
+        *(normalization.L2Normalization, normalization.InstanceNormalization, conversion.Quantize),
+    ),
+    _REALS | {QUANT8_SYMM, PER_CHANNEL}: (conversion.Dequantize,),
+    _REALS | {INT32}: (conversion.Cast,),
+    _ANY: (
+        *(Reshaping, Slicing, Gather, joining.Joining, joining.Splitting, blocks.DepthBlocks),
+        *(rearrangement.Transpose, rearrangement.Reverse, rearrangement.ChannelShuffle),
+        *(rearrangement.Tile, rearrangement.BroadcastTo),
+    ),
+}
+# The types of the first input with which each operation runs.
+COVERAGE = {
+    kind: codes
+    for codes, bases in _FAMILIES.items()
+    for kind in BY_NAME.values()
+    if issubclass(kind, bases)
+}
+
+
+def why_not(node: Node) -> str | None:
+    """The reason why the JIT cannot run a node, if there is one."""
+    codes = COVERAGE.get(node.kind)
+    if codes is None:
+        return "it has no code generator for this operation"
+    data = next((value for value in node.reads if value.type.is_tensor), None)
+    if issubclass(node.kind, conversion.Conversion):
+        results = {FLOAT32} if issubclass(node.kind, conversion.Cast) else _REALS
+        if (code := node.outputs[0].type.code) not in results:
+            return f"it does not convert to {code.name}"
+    if data is None or data.type.code not in codes:
+        return f"it runs this operation on {one_of(sorted(code.name for code in codes))}"
+    return _why_not_these_operands(node) if node.is_resolved else None
+
+
+def _why_not_these_operands(node: Node) -> str | None:
+    op, (x, *others) = node.op, node.reads
+    if not x.type.size and any(value.type.size for value in node.outputs):
+        return None if isinstance(op, joining.Joining) else "its input is empty"
+    is_layer = op.multiply_adds([value.type for value in node.reads], node.outputs[0].type) > 0
+    if is_layer and others[0].type.is_quantized > x.type.is_quantized and others[0].data is None:
+        return "its weights are quantised, but not constant"
+    if isinstance(op, Gather) and op.batch_dims:
+        return "it gathers with batch dimensions"
+    if isinstance(op, Gather | reduction.ArgExtremum) and x.type.dims[op.axis] > _MAX_EXACT:
+        return f"its axis is longer than {_MAX_EXACT}"
+    pieces = max(len(node.inputs), len(node.outputs))
+    if isinstance(op, convolution.TransposeConv2D):
+        pieces = math.prod(op.stride)
+    if isinstance(op, convolution.GroupedConv2D) and others[0].type.dims[3] > 1:
+        pieces = op.groups
+    return f"it has {pieces} parts, more than {_MAX_PIECES}" if pieces > _MAX_PIECES else None

@@ -1,0 +1,1 @@
+"""From typed vector operations to machine code. Only this package knows about LLVM."""

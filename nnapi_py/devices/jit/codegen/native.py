@@ -1,0 +1,74 @@
+"""Compiles LLVM IR, and loads the result into this process."""
+
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from llvmlite import binding as llvm
+
+from nnapi_py.devices.jit.codegen import cache
+from nnapi_py.devices.jit.codegen.builder import Source
+from nnapi_py.devices.jit.codegen.target import Target
+
+llvm.initialize_all_targets()
+llvm.initialize_all_asmprinters()
+
+_PAUSES = {
+    "x86_64": "call void @llvm.x86.sse2.pause()",
+    "aarch64": "call void @llvm.aarch64.hint(i32 1)",
+}
+# Without the last two, LLVM splits 512-bit vectors in half.
+_ATTRIBUTES = 'nounwind "prefer-vector-width"="512" "min-legal-vector-width"="512"'
+
+
+def kernel_name(number: int) -> str:
+    """What the kernel at this place in a module is called."""
+    return f"kernel{number}"
+
+
+def kernel_module(kernels: Sequence[Source]) -> str:
+    """The IR of some kernels. No text from a model is in it."""
+    declarations = sorted({line for kernel in kernels for line in kernel.declarations})
+    definitions = (
+        f"define void @{kernel_name(number)}(ptr %arguments, ptr %bases) {_ATTRIBUTES} {{\n"
+        f"{kernel.body}\nret void\n}}"
+        for number, kernel in enumerate(kernels)
+    )
+    return "\n".join((*declarations, *definitions))
+
+
+def runtime_module(target: Target) -> str:
+    """The IR that runs kernels."""
+    text = resources.files(__package__).joinpath("runtime.ll").read_text("utf-8")
+    return Template(text).substitute(PAUSE=_PAUSES[target.machine])
+
+
+def compile_object(module: str, target: Target) -> bytes:
+    """An object file. The IR is verified first, since LLVM aborts on bad input."""
+    with llvm.create_context() as context, llvm.parse_assembly(module, context) as parsed:
+        parsed.verify()
+        with _machine(target) as machine:
+            return bytes(machine.emit_object(parsed))
+
+
+class Library:
+    """Machine code, which stays loaded for as long as this object lives."""
+
+    def __init__(self, module: str, target: Target, cache_dir: Path | None = None) -> None:
+        key = f"{llvm.llvm_version_info} {target.machine} {target.features}\n{module}"
+        code = cache.fetch(cache_dir, key, lambda: compile_object(module, target))
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(target))
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        self._engine.finalize_object()
+
+    def address(self, name: str) -> int:
+        """Where a function starts."""
+        return int(self._engine.get_function_address(name))
+
+
+def _machine(target: Target) -> Any:
+    features = ",".join(f"+{feature}" for feature in target.features)
+    architecture = llvm.Target.from_triple(f"{target.machine}-unknown-linux-gnu")
+    return architecture.create_target_machine(features=features, opt=1, jit=True)

@@ -1,0 +1,1 @@
+"""One emitter for each family of kernels, generic over element type and epilogue."""

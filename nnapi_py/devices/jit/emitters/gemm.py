@@ -1,0 +1,159 @@
+"""The matrix product, which is also every dense convolution: taps are just more strides."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from nnapi_py.devices.jit.codegen import memory
+from nnapi_py.devices.jit.codegen.builder import Index, Offset, Source, Type, Value
+from nnapi_py.devices.jit.codegen.target import Target
+from nnapi_py.devices.jit.emitters.kernel import Call, Kernel
+from nnapi_py.devices.jit.emitters.products import WORD_BYTES, Product
+from nnapi_py.devices.jit.emitters.store import Store
+from nnapi_py.devices.jit.emitters.views import View
+from nnapi_py.ops.window import Window
+
+
+class Tile(NamedTuple):
+    """The outputs that are summed together in registers: a run of pixels by a panel of channels."""
+
+    pixels: int
+    channels: int
+    # How many bytes of the next panel's weights to ask for with each word of this one's.
+    lookahead: int = 0
+
+
+class _Loop(NamedTuple):
+    count_: int
+    source_stride: int
+    weights_stride: int
+
+
+@dataclass
+class Gemm:
+    """Convolves images that need no padding.
+
+    `weights` is [images, panels, tap rows, tap columns, words, a panel's channels, a word's depth].
+    The sums begin at `start`, which has one for each channel.
+    """
+
+    target: Target
+    product: Product
+    tile: Tile
+    window: Window
+    weights: View
+    start: View | None
+    store: Store
+
+    def __post_init__(self) -> None:
+        self._kernels: dict[int, Source] = {}
+
+    def calls(self, source: View, destination: View, origin: Sequence[int]) -> Iterator[Call]:
+        """Fill `destination`, which lies at `origin` in the output and begins with a panel."""
+        images, rows, _, channels = destination.shape
+        image, row, _, first = origin
+        panel = self.tile.channels
+        whole, rest = divmod(channels, panel)
+        for offset, panels, size in (0, whole, panel), (whole * panel, 1, rest):
+            if panels and size:
+                if size not in self._kernels:
+                    self._kernels[size] = self._emit(source, self.store.into(destination), size)
+                channel = first + offset
+                places = [source.place(), self.weights.place((image, channel // panel))]
+                places += [self.start.place([channel])] if self.start else []
+                places += self.store.places(destination[..., offset:], (image, row, 0, channel))
+                yield Call(self._kernels[size], (images, panels, rows), places)
+
+    def _emit(self, source: View, store: Store, channels: int) -> Source:
+        views = [source, self.weights, *filter(None, [self.start]), *store.views]
+        kernel = Kernel(self.target, views, counts=3)
+        images, panels, rows = kernel.counts
+        down, across = self.window
+        width = self.target.lanes
+        vectors = [(first, min(width, channels - first)) for first in range(0, channels, width)]
+        loops = self._loops(source)
+        pitch = source.strides[2] * across.stride
+        for image in kernel.loop(images):
+            for panel in kernel.loop(panels):
+                channel = panel * self.tile.channels
+                weights = kernel.address(self.weights, (image, panel))
+                ahead = [(weights + self.weights.strides[1]).value] * bool(self.tile.lookahead)
+                for row in kernel.loop(rows, ahead):
+                    for column, pixels in kernel.tiles(
+                        store.destination.shape[2], self.tile.pixels, ahead
+                    ):
+                        corner = kernel.address(source, (image, row * down.stride)) + column * pitch
+                        first = [self._start(kernel, channel + at, lanes) for at, lanes in vectors]
+                        sums = _Sums(self, kernel, first, pixels, pitch, ahead)
+                        sums.add(loops, corner, weights)
+                        for pixel in range(pixels):
+                            for (at, lanes), total in zip(vectors, sums.of(pixel), strict=True):
+                                index = image, row, column + pixel, channel + at
+                                store.finish(kernel, index, lanes, total)
+        return kernel.finish()
+
+    def _start(self, kernel: Kernel, channel: Index, lanes: int) -> Value:
+        if self.start is None:
+            return kernel.literal(Type(self.product.total, self.target.lanes), 0)
+        return kernel.read(self.start, [channel], lanes)
+
+    def _loops(self, source: View) -> list[_Loop]:
+        """Over the taps and the words, outermost first; adjacent runs are made one."""
+        down, across = self.window
+        strides = source.strides[1] * down.dilation, source.strides[2] * across.dilation, WORD_BYTES
+        *outer, inner = map(_Loop, self.weights.shape[2:], strides, self.weights.strides[2:])
+        while outer and (
+            outer[-1].count_ == 1 or outer[-1].source_stride == inner.count_ * WORD_BYTES
+        ):
+            inner = inner._replace(count_=inner.count_ * outer.pop().count_)
+        return [*outer, inner]
+
+
+class _Sums:
+    """The accumulators of one tile."""
+
+    def __init__(
+        self,
+        gemm: Gemm,
+        kernel: Kernel,
+        first: list[Value],
+        pixels: int,
+        pitch: int,
+        ahead: list[Value],
+    ) -> None:
+        self._gemm, self._kernel, self._pitch, self._ahead = gemm, kernel, pitch, ahead
+        self._vectors, self._type = len(first), first[0].type
+        # What the weights' zero point adds is summed as one more vector, and taken off at the end.
+        zero_bytes = bytes([gemm.weights.encoding.zero_point % 256] * WORD_BYTES)
+        excess = int.from_bytes(zero_bytes, signed=True)
+        self._excess = [kernel.literal(self._type, excess)] * bool(excess)
+        self._totals = [first + [first[0].like(0)] * bool(excess) for _ in range(pixels)]
+
+    def add(self, loops: Sequence[_Loop], source: Offset, weights: Offset) -> None:
+        """Emit the loops."""
+        (count, source_stride, weights_stride), *inner = loops
+        unroll = 2 if not inner and count % 2 == 0 and self._kernel.target.registers < 32 else 1
+        for turn in self._kernel.loop(count // unroll, *self._totals, self._ahead):
+            for step in (turn * unroll + extra for extra in range(unroll)):
+                addresses = source + step * source_stride, weights + step * weights_stride
+                if inner:
+                    self.add(inner, *addresses)
+                else:
+                    self._add_word(*addresses)
+
+    def _add_word(self, source: Offset, weights: Offset) -> None:
+        element, width = self._type
+        starts = (weights + vector * width * WORD_BYTES for vector in range(self._vectors))
+        panel = [memory.load(start, self._type) for start in starts] + self._excess
+        for pixel, totals in enumerate(self._totals):
+            x = memory.load(source + pixel * self._pitch, Type(element)).splat(width)
+            for vector, factors in enumerate(panel):
+                totals[vector] = self._gemm.product.add(totals[vector], x, factors)
+        if self._ahead:
+            memory.prefetch(Offset(self._ahead[0]))
+            self._ahead[0] = Offset(self._ahead[0], self._gemm.tile.lookahead).value
+
+    def of(self, pixel: int) -> list[Value]:
+        """A pixel's finished sums, a vector at a time."""
+        totals = self._totals[pixel]
+        return [total - totals[-1] for total in totals[:-1]] if self._excess else totals

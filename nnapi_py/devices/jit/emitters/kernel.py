@@ -1,0 +1,114 @@
+"""A kernel: a function of some counts and some views, and the record of one call to it."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from nnapi_py.devices.jit.codegen import memory
+from nnapi_py.devices.jit.codegen.builder import (
+    BOOL,
+    INT64,
+    POINTER,
+    Function,
+    Index,
+    Offset,
+    Source,
+    Type,
+    Value,
+)
+from nnapi_py.devices.jit.codegen.target import Target
+from nnapi_py.devices.jit.emitters.views import Place, View
+
+WORD = 8
+
+
+class Call(NamedTuple):
+    """A kernel with its counts, and with a place for each of its views to start at."""
+
+    kernel: Source
+    counts: Sequence[int]
+    places: Sequence[Place]
+
+
+class Kernel(Function):
+    """Its arguments are words: the counts, then for each view which base and how far past it."""
+
+    def __init__(self, target: Target, views: Sequence[View], counts: int = 0) -> None:
+        super().__init__(target)
+        self.counts = [self._argument(position) for position in range(counts)]
+        self._starts = {view: self.pointer(number) for number, view in enumerate(views)}
+
+    def _argument(self, position: int) -> Offset:
+        arguments = Offset(Value(self, Type(POINTER), "%arguments"))
+        return Offset(memory.load(arguments + position * WORD, Type(INT64)))
+
+    def pointer(self, number: int) -> Offset:
+        """The address of one of the call's places."""
+        position = len(self.counts) + 2 * number
+        slot = Offset(Value(self, Type(POINTER), "%bases")) + self._argument(position) * WORD
+        return Offset(memory.load(slot, Type(POINTER))) + self._argument(position + 1)
+
+    def address(self, view: View, index: Sequence[Index]) -> Offset:
+        """Where an element is; missing indexes are 0."""
+        address = self._starts[view]
+        for position, stride in zip(index, view.strides, strict=False):
+            address += position * stride
+        return address
+
+    def read(self, view: View, index: Sequence[Index], lanes: int | None = None) -> Value:
+        """A vector of the stored elements from `index` on, which have to be adjacent."""
+        type = Type(memory.element_of(view.encoding.dtype), self.target.lanes)
+        return memory.load(self.address(view, index), type, lanes)
+
+    def blocks(self, size: int, block: int) -> Iterator[tuple[Index, int]]:
+        """Loops over `size` items: the start and length of each block, and of what is left."""
+        for turn in self.loop(size // block):
+            yield turn * block, block
+        for _ in self.loop(int(size % block > 0)):
+            yield size - size % block, size % block
+
+    def tiles(self, size: int, most: int, *carried: list[Value]) -> Iterator[tuple[Index, int]]:
+        """Like `blocks`, in as few as `most` allows and all about as long."""
+        start = 0
+        for length, count in even_tiles(size, most):
+            for turn in self.loop(count, *carried):
+                yield turn * length + start, length
+            start += length * count
+
+
+def even_tiles(size: int, most: int) -> list[tuple[int, int]]:
+    """The lengths, and how many of each, that cut `size` most evenly into pieces up to `most`."""
+    count = -(-size // most)
+    length, longer = divmod(size, count)
+    return [tile for tile in ((length + 1, longer), (length, count - longer)) if tile[1]]
+
+
+def fill_bytes(target: Target, rows: View, byte: int) -> Call:
+    """Sets each byte of a view [rows, ...] whose rows are contiguous."""
+    length = rows.array.nbytes // rows.shape[0]
+    return Call(_filler(target), (rows.shape[0], rows.strides[0], length, byte), [rows.place()])
+
+
+def move_bytes(target: Target, source: View, destination: View) -> Call:
+    """Copies between contiguous views, which may overlap."""
+    return Call(_mover(target), [source.array.nbytes], [destination.place(), source.place()])
+
+
+@functools.cache
+def _filler(target: Target) -> Source:
+    kernel = Kernel(target, (), counts=4)
+    rows, stride, length, byte = (count.value for count in kernel.counts)
+    start = kernel.pointer(0)
+    for row in kernel.loop(Offset(rows)):
+        address = (start + Offset(kernel.integer(row) * stride)).value
+        arguments = address, byte.cast("trunc", "i8"), length, kernel.literal(Type(BOOL), 0)
+        kernel.perform("llvm.memset.p0.i64", *arguments)
+    return kernel.finish()
+
+
+@functools.cache
+def _mover(target: Target) -> Source:
+    kernel = Kernel(target, (), counts=1)
+    arguments = (each.value for each in (kernel.pointer(0), kernel.pointer(1), *kernel.counts))
+    kernel.perform("llvm.memmove.p0.p0.i64", *arguments, kernel.literal(Type(BOOL), 0))
+    return kernel.finish()

@@ -1,0 +1,51 @@
+"""Plain loops over a space: elementwise operations, reductions and copies."""
+
+from collections.abc import Sequence
+
+from nnapi_py.core.shapes import Dims
+from nnapi_py.devices.jit.codegen.builder import Source
+from nnapi_py.devices.jit.codegen.target import Target
+from nnapi_py.devices.jit.emitters.expressions import Point
+from nnapi_py.devices.jit.emitters.kernel import Kernel
+from nnapi_py.devices.jit.emitters.store import Store
+
+
+def emit_loops(target: Target, store: Store) -> Source:
+    """A kernel of `store.views`, which fills the whole destination."""
+    shape = _merged(store)
+    axes = [axis for axis, size in enumerate(shape) if size > 1] or [len(shape) - 1]
+    width = target.lanes
+    if store.copied and store.copied.is_adjacent(axes[-1]):
+        itemsize = store.destination.array.itemsize
+        if store.destination.strides[axes[-1]] == itemsize:
+            width = target.lanes * 4 // itemsize
+    kernel = Kernel(target, store.views)
+    # With the reduced axes innermost, each reduction is done once.
+    written = sorted(store.destination.axes & {*axes}, key=lambda a: (a in store.reduced, a))
+    _nest(store, Point(kernel, shape, (0,) * len(shape), axes[-1], width), written, axes)
+    return kernel.finish()
+
+
+def _nest(store: Store, point: Point, axes: Sequence[int], unbound: Sequence[int]) -> None:
+    for term in store.terms[:-1]:
+        if term.axes.isdisjoint(unbound):
+            point.value(term)
+    if not axes:
+        store.emit(point)
+        return
+    axis, *inner_axes = axes
+    unroll = 4 if not inner_axes and (axis in store.reduced or store.copied) else 1
+    for inner in point.sweep(axis, unroll):
+        _nest(store, inner, inner_axes, [other for other in unbound if other != axis])
+
+
+def _merged(store: Store) -> Dims:
+    """The shape, with each axis folded into the next where all the views allow."""
+    shape = list(store.destination.shape)
+    axes = [axis for axis, size in enumerate(shape) if size > 1]
+    for outer, inner in zip(axes, axes[1:], strict=False):
+        size = store.destination.shape[inner]
+        is_regular = all(view.strides[outer] == view.strides[inner] * size for view in store.views)
+        if is_regular and (outer in store.reduced) == (inner in store.reduced):
+            shape[outer], shape[inner] = 1, shape[outer] * size
+    return tuple(shape)

@@ -1,0 +1,71 @@
+"""Writes an expression to a view."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from nnapi_py.devices.jit.codegen import maths, memory
+from nnapi_py.devices.jit.codegen.builder import FLOAT, INT32, Index, Value
+from nnapi_py.devices.jit.emitters.expressions import Expression, Load, Point, Reduce, Rounded
+from nnapi_py.devices.jit.emitters.kernel import Kernel
+from nnapi_py.devices.jit.emitters.views import Place, View
+
+
+class Store:
+    """`destination[index] = expression(index)`. All the views have the shape of the space."""
+
+    def __init__(self, destination: View, expression: Expression) -> None:
+        self.destination, self.expression = destination, expression
+        self.terms = expression.terms()
+        self.sources = list(dict.fromkeys(view for term in self.terms for view in term.views))
+        self.reduced = {
+            axis for term in self.terms if isinstance(term, Reduce) for axis in term.over
+        }
+
+    @property
+    def views(self) -> list[View]:
+        """What a kernel needs for it."""
+        return [self.destination, *self.sources]
+
+    @property
+    def copied(self) -> Load | None:
+        """The expression, if its bytes can be written as they are."""
+        load = self.expression
+        is_copy = isinstance(load, Load) and load.view.encoding == self.destination.encoding
+        return load if isinstance(load, Load) and is_copy else None
+
+    def into(self, destination: View) -> Store:
+        """The same values, for a part of the space or in another encoding."""
+        return Store(destination, self.expression)
+
+    def places(self, destination: View, origin: Sequence[int]) -> list[Place]:
+        """The arguments for `views`, to fill `destination` with the part from `origin` on."""
+        return [destination.place(), *(view.place(origin) for view in self.sources)]
+
+    def finish(self, kernel: Kernel, index: Sequence[Index], lanes: int, head: Value) -> None:
+        """Act as the epilogue of a kernel, for `lanes` channels of one pixel."""
+        shape = self.destination.shape
+        self.emit(Point(kernel, shape, tuple(index), 3, kernel.target.lanes, lanes, head))
+
+    def emit(self, point: Point) -> None:
+        """Compute and write one vector."""
+        view, value = self.destination, self._encoded(point)
+        if point.lanes == 1 or view.strides[point.vector_axis] == view.array.itemsize:
+            memory.store(point.kernel.address(view, point.index), value, point.lanes)
+            return
+        for lane, single in enumerate(point.each_lane()):
+            memory.store(point.kernel.address(view, single.index), value.shuffle([lane]), 1)
+
+    def _encoded(self, point: Point) -> Value:
+        if load := self.copied:
+            return load.stored(point)
+        dtype, zero_point, steps = self.destination.encoding
+        element = memory.element_of(dtype)
+        if element == FLOAT or steps is None:
+            return point.value(self.expression).cast("fptosi", element)
+        rounder = maths.ROUNDER + zero_point
+        if isinstance(self.expression, Rounded):
+            shifted = self.expression.plus(point, rounder)
+        else:
+            shifted = point.value(self.expression) + rounder
+        return shifted.cast("bitcast", INT32).cast("trunc", element)

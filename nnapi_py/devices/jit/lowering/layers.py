@@ -1,0 +1,187 @@
+"""Operations with a kernel of their own: convolutions, matrix products and pools."""
+
+import math
+import operator
+from collections.abc import Callable
+from itertools import product
+from typing import Any, Protocol
+
+import numpy as np
+
+from nnapi_py.core import quantization
+from nnapi_py.core.types import Array
+from nnapi_py.devices.jit.emitters.depthwise import Depthwise
+from nnapi_py.devices.jit.emitters.expressions import Apply, Expression, Head, Load
+from nnapi_py.devices.jit.emitters.store import Store
+from nnapi_py.devices.jit.emitters.views import View
+from nnapi_py.devices.jit.lowering import dense, tiling
+from nnapi_py.devices.jit.lowering.assembly import Assembly
+from nnapi_py.devices.jit.lowering.dense import Filter
+from nnapi_py.devices.jit.lowering.stages import POINTWISE, DepthwiseStage
+from nnapi_py.ir.graph import Node, Value
+from nnapi_py.ops import Op
+from nnapi_py.ops.convolution import Convolution, DepthwiseConv2D, TransposeConv2D
+from nnapi_py.ops.matmul import BatchMatmul, FullyConnected
+from nnapi_py.ops.pooling import AveragePool2D, MaxPool2D
+from nnapi_py.ops.window import Axis, Window
+
+Arrange = Callable[[View], View]
+
+
+class Epilogue(Protocol):
+    """What is done to a layer's sums."""
+
+    def __call__(self, sums: Expression, scale: Array, arrange: Arrange, /) -> Store:
+        """`sums` times `scale`, which broadcasts against the output, are the real results.
+
+        `arrange` turns a view in the shape of the output into the NHWC image that is computed.
+        """
+
+
+def _filter(
+    assembly: Assembly, x: Value, weights: Value, bias: Value | None
+) -> tuple[Filter, Array]:
+    """The filter, and the real value of 1 in its sums."""
+    start = bias and assembly.view(bias)
+    if x.type.is_quantized:
+        scale = x.type.scale * quantization.scales(weights.type).astype(np.float64).ravel()
+        return Filter(assembly.view(weights), start), scale
+    if weights.type.is_quantized and weights.data is not None:
+        real = quantization.dequantize(weights.data, weights.type)
+        return Filter(View.constant(real), start), np.ones(1)
+    return Filter(assembly.view(weights), start), np.ones(1)
+
+
+def _convolution(assembly: Assembly, op: Convolution, node: Node, epilogue: Epilogue) -> None:
+    x, weights, _ = node.reads
+    source, window = assembly.view(x), op.window(x.type, weights.type)
+    filter, scale = _filter(assembly, *node.reads)
+    if isinstance(op, DepthwiseConv2D):
+        _depthwise(assembly, source, window, filter, epilogue(Head(), scale, lambda view: view))
+        return
+    outputs, _, _, depth = weights.type.dims
+    groups = source.shape[3] // depth
+    if depth == 1 and groups > 1:
+        filter = filter._replace(weights=filter.weights.transpose(3, 1, 2, 0))
+        _depthwise(assembly, source, window, filter, epilogue(Head(), scale, lambda view: view))
+        return
+    for group in range(groups):
+        channels = slice(group * outputs // groups, (group + 1) * outputs // groups)
+        part = Filter(*(view[channels] for view in filter if view))
+        inputs = source[..., group * depth : (group + 1) * depth]
+        _dense(assembly, inputs, window, part, scale, epilogue, (..., channels))
+
+
+def _dense(
+    assembly: Assembly,
+    source: View,
+    window: Window,
+    filter: Filter,
+    scale: Array,
+    epilogue: Epilogue,
+    part: tuple[Any, ...],
+) -> None:
+    """Convolve into the part of the output that this subscript names."""
+    arrange = operator.itemgetter(part)
+    if side := dense.winograd_side(assembly.target, window, filter):
+        assert filter.bias is not None
+        sums = Apply(
+            operator.add, Head(), Load(filter.bias.broadcast_to((1, 1, 1, *filter.bias.shape)))
+        )
+        store = epilogue(sums, scale, arrange)
+        dense.add_winograd(assembly, source, window, filter.weights, side, store)
+        return
+    if all(axis.taps == 1 and not axis.before and not axis.after for axis in window):
+        source, window = source[:, :: window.rows.stride, :: window.columns.stride], POINTWISE
+    dense.add_dense(assembly, source, window, filter, epilogue(Head(), scale, arrange))
+
+
+def _depthwise(
+    assembly: Assembly, source: View, window: Window, filter: Filter, store: Store
+) -> None:
+    repeats = store.destination.shape[3] // source.shape[3]
+    repeated = source[..., np.newaxis].broadcast_to((*source.shape, repeats))
+    source = assembly.converted(repeated).reshape(*source.shape[:3], -1)
+    taps, bias = (
+        assembly.converted(view, view.encoding.stored_as(np.float32)) for view in filter if view
+    )
+    assembly.add(DepthwiseStage(source, Depthwise(assembly.target, window, store, taps[0], bias)))
+
+
+def _transposed(assembly: Assembly, op: TransposeConv2D, node: Node, epilogue: Epilogue) -> None:
+    """The outputs at each place in a stride are a plain convolution, with some of the taps."""
+    x, weights, _ = node.reads
+    source, (down, across) = assembly.view(x), op.window(x.type, weights.type)
+    filter, scale = _filter(assembly, *node.reads)
+    for row, column in product(*(range(min(axis.stride, axis.size)) for axis in (down, across))):
+        (rows, tap_rows), (columns, tap_columns) = _phase(down, row), _phase(across, column)
+        taps = filter.weights[:, tap_rows, tap_columns][:, ::-1, ::-1]
+        if not taps.array.size:
+            shape = taps.shape[0], rows.taps, columns.taps, taps.shape[3]
+            zeros = np.full(shape, taps.encoding.zero_point, taps.encoding.dtype)
+            taps = View.constant(zeros, taps.encoding)
+        part = np.s_[:, row :: down.stride, column :: across.stride]
+        store = epilogue(Head(), scale, operator.itemgetter(part))
+        dense.add_dense(assembly, source, Window(rows, columns), Filter(taps, filter.bias), store)
+
+
+def _phase(axis: Axis, first_output: int) -> tuple[Axis, slice]:
+    """The path over the input that gives every stride-th output, and its taps, the last first."""
+    shift, first_tap = divmod(first_output + axis.before, axis.stride)
+    taps = max(len(range(first_tap, axis.taps, axis.stride)), 1)
+    path = POINTWISE.rows._replace(taps=taps, before=taps - 1 - shift)
+    return path, slice(first_tap, None, axis.stride)
+
+
+def _multiply(
+    assembly: Assembly, a: View, filter: Filter, scale: Array, epilogue: Epilogue
+) -> None:
+    """`a` is [matrices, rows, depth]. The weights are [*matrices, units, depth]."""
+    filter = filter._replace(weights=filter.weights[..., np.newaxis, np.newaxis, :])
+    (matrices, rows, depth), units = a.shape, filter.weights.shape[-4]
+    target = assembly.target
+    width = tiling.choose_row_length(target, rows, units, dense.choose_product(target, filter))
+    store = epilogue(Head(), scale, lambda view: view.reshape(matrices, -1, width, units))
+    dense.add_dense(assembly, a.reshape(matrices, -1, width, depth), POINTWISE, filter, store)
+
+
+def _fully_connected(assembly: Assembly, _: FullyConnected, node: Node, epilogue: Epilogue) -> None:
+    filter, scale = _filter(assembly, *node.reads)
+    rows = assembly.view(node.reads[0]).reshape(1, -1, filter.weights.shape[1])
+    _multiply(assembly, rows, filter, scale, epilogue)
+
+
+def _batch_matmul(assembly: Assembly, op: BatchMatmul, node: Node, epilogue: Epilogue) -> None:
+    (weights, _), scale = _filter(assembly, *node.reads, None)
+    a, batch = assembly.view(node.reads[0]), node.outputs[0].type.dims[:-2]
+    a = a.through(np.matrix_transpose) if op.transpose_a else a
+    weights = weights if op.transpose_b else weights.through(np.matrix_transpose)
+    matrices = math.prod(batch) if math.prod(weights.shape[:-2]) > 1 else 1
+    if matrices > 1:
+        weights = weights.broadcast_to((*batch, *weights.shape[-2:]))
+    a = assembly.converted(a.broadcast_to((*batch, *a.shape[-2:])))
+    _multiply(assembly, a.reshape(matrices, -1, a.shape[-1]), Filter(weights), scale, epilogue)
+
+
+def _pool(
+    assembly: Assembly, op: AveragePool2D | MaxPool2D, node: Node, epilogue: Epilogue
+) -> None:
+    (x,) = node.reads
+    window, scale = op.window(x.type), np.array(x.type.scale or 1.0)
+    if isinstance(op, AveragePool2D):
+        heights, widths = (stop - first for first, stop in (axis.extents() for axis in window))
+        inside = np.outer(heights, widths)[..., np.newaxis]
+        scale = scale / (math.prod(op.size) if op.count_padding else inside)
+    store = epilogue(Head(), scale, lambda view: view)
+    pool = Depthwise(assembly.target, window, store, takes_maximum=isinstance(op, MaxPool2D))
+    assembly.add(DepthwiseStage(assembly.view(x), pool))
+
+
+LAYERS: dict[type[Op], Callable[[Assembly, Any, Node, Epilogue], None]] = {
+    Convolution: _convolution,
+    TransposeConv2D: _transposed,
+    FullyConnected: _fully_connected,
+    BatchMatmul: _batch_matmul,
+    AveragePool2D: _pool,
+    MaxPool2D: _pool,
+}

@@ -1,0 +1,107 @@
+"""Operations whose elements are found through tables: resizing, mirroring and gathering.
+
+Each gives an expression for the steps of its first input, in the shape of its output.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from nnapi_py.core.shapes import Dims
+from nnapi_py.core.types import Array
+from nnapi_py.devices.jit.codegen import maths
+from nnapi_py.devices.jit.codegen.builder import Value
+from nnapi_py.devices.jit.emitters.expressions import Apply, Expression, Load, Reduce
+from nnapi_py.devices.jit.emitters.views import FLOATS, Encoding, Home, View
+from nnapi_py.devices.jit.lowering.assembly import Assembly, Check
+from nnapi_py.ir.graph import Node
+from nnapi_py.ops import Op
+from nnapi_py.ops.indexing import Gather
+from nnapi_py.ops.padding import MirrorPad
+from nnapi_py.ops.resize import ResizeBilinear, ResizeNearestNeighbor
+
+_INDEXES = Encoding(np.dtype(np.int32))
+
+
+def _along(axis: int, numbers: Array, shape: Dims) -> View:
+    """A constant that changes along one axis of a space."""
+    column = numbers.reshape(-1, *[1] * (len(shape) - axis - 1))
+    return View.constant(column).broadcast_to(shape)
+
+
+def _picked(x: View, indexes: Mapping[int, Array], shape: Dims) -> Load:
+    """x, with these indexes in place of the plain ones along some axes."""
+    first = x[tuple(slice(1 if axis in indexes else None) for axis in range(len(shape)))]
+    jumps = [
+        (_along(axis, picks.astype(np.int32), shape), x.strides[axis])
+        for axis, picks in indexes.items()
+    ]
+    return Load(first.broadcast_to(shape), jumps)
+
+
+def _nearest(_: Assembly, op: ResizeNearestNeighbor, node: Node, x: View) -> Expression:
+    shape = node.outputs[0].type.dims
+    return _picked(x, {axis: op.nearest(x.shape[axis], shape[axis]) for axis in (1, 2)}, shape)
+
+
+def _bilinear(_: Assembly, op: ResizeBilinear, node: Node, x: View) -> Expression:
+    shape = node.outputs[0].type.dims
+    down, across = (op.neighbours(x.shape[axis], shape[axis]) for axis in (1, 2))
+    downward, rightward = (
+        Load(_along(axis, neighbours.fraction.astype(np.float32), shape))
+        for axis, neighbours in ((1, down), (2, across))
+    )
+
+    def blend(first: Value, second: Value, fraction: Value) -> Value:
+        return first * (1 - fraction) + second * fraction
+
+    def line(rows: Array) -> Expression:
+        ends = (_picked(x, {1: rows, 2: columns}, shape) for columns in across[:2])
+        return Apply(blend, *ends, rightward)
+
+    return Apply(blend, line(down.lower), line(down.upper), downward)
+
+
+def _mirrored(_: Assembly, op: MirrorPad, node: Node, x: View) -> Expression:
+    mode: Any = op.mode.name.lower()
+    indexes = {
+        axis: np.pad(np.arange(x.shape[axis]), margins, mode)
+        for axis, margins in enumerate(op.paddings)
+        if any(margins)
+    }
+    return _picked(x, indexes, node.outputs[0].type.dims)
+
+
+def _gathered(assembly: Assembly, op: Gather, node: Node, x: View) -> Expression:
+    axis, shape = op.axis % len(x.shape), node.outputs[0].type.dims or (1,)
+    indexes = assembly.view(node.reads[1])
+    safe = _checked(assembly, node, indexes.reshape(-1), x.shape[axis])
+    before, after = x.shape[:axis], x.shape[axis + 1 :]
+    first = x[(slice(None),) * axis + (0,)].reshape(*before, *[1] * len(indexes.shape), *after)
+    table = safe.reshape(*indexes.shape, *[1] * len(after))
+    return Load(first.broadcast_to(shape), [(table.broadcast_to(shape), x.strides[axis])])
+
+
+def _checked(assembly: Assembly, node: Node, indexes: View, size: int) -> View:
+    """Indexes that are safe to follow. Any that were not make the run fail when it has ended."""
+    given = Load(indexes)
+    nearest = Apply(lambda index: maths.clamp(index, 0, size - 1), given)
+    excess = Apply(lambda index, nearest: abs(index - nearest), given, nearest)
+    safe, flag = View.new(indexes.shape, _INDEXES, Home.ARENA), View.new([1], FLOATS, Home.ARENA)
+    assembly.evaluate(nearest, safe)
+    assembly.evaluate(
+        Reduce(Value.at_least, -math.inf, excess, [0]), flag.broadcast_to(indexes.shape)
+    )
+    message = f"{node.label}: an index is out of range; expected 0 to {size - 1}"
+    assembly.checks.append(Check(flag, message))
+    return safe
+
+
+LOOKUPS: dict[type[Op], Callable[[Assembly, Any, Node, View], Expression]] = {
+    ResizeNearestNeighbor: _nearest,
+    ResizeBilinear: _bilinear,
+    MirrorPad: _mirrored,
+    Gather: _gathered,
+}

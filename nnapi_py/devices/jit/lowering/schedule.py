@@ -1,0 +1,186 @@
+"""Turns a chain of stages into a list of calls for each thread."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple, cast
+
+from nnapi_py.devices.jit.codegen.target import Target
+from nnapi_py.devices.jit.emitters.expressions import Load
+from nnapi_py.devices.jit.emitters.kernel import Call
+from nnapi_py.devices.jit.emitters.store import Store
+from nnapi_py.devices.jit.emitters.views import View
+from nnapi_py.devices.jit.lowering.band import Band, band_shape, needs_band
+from nnapi_py.devices.jit.lowering.stages import Loops, Stage, WindowStage
+
+# Less work than this is done before another core has fetched its operands.
+MIN_SHARE_CYCLES = 8_000
+
+
+class Step(NamedTuple):
+    """Shares that can run at the same time, and the numbers of the operations that they do."""
+
+    shares: list[list[Call]]
+    operations: tuple[int, ...]
+
+
+class _Part(NamedTuple):
+    image: int
+    rows: range
+    channels: range
+
+
+def schedule(target: Target, chain: Sequence[Stage], threads: int) -> Step:
+    """The calls that compute the last stage's output."""
+    count = max(1, min(threads, int(sum(stage.cycles for stage in chain) / MIN_SHARE_CYCLES)))
+    last = chain[-1]
+    if isinstance(last, Loops):
+        shares = _share_loops(last, count)
+    else:
+        shares = _Pipeline(target, chain, count).shares()
+    return Step(shares, tuple(sorted({index for stage in chain for index in stage.operations})))
+
+
+def _split(size: int, count: int, multiple: int = 1) -> list[range]:
+    """At most `count` even parts, each starting at a multiple of `multiple`."""
+    units = -(-size // multiple)
+    count = min(count, units)
+    edges = (min(-(-units * part // count) * multiple, size) for part in range(count + 1))
+    return [range(start, stop) for start, stop in pairwise(edges)]
+
+
+def _cut(whole: range, length: int) -> Iterator[range]:
+    return (whole[start : start + length] for start in range(0, len(whole), length))
+
+
+def _share_loops(stage: Loops, count: int) -> list[list[Call]]:
+    free = [axis for axis in range(len(stage.shape)) if axis not in stage.store.reduced]
+    if not free:
+        return [[stage.call(stage.store.destination, ())]]
+    # The outermost axis that is long enough to be cut evenly.
+    axis = max(free, key=lambda axis: min(stage.shape[axis], 4 * count))
+    multiple = stage.channel_multiple if axis == len(stage.shape) - 1 else 1
+    shares = []
+    for part in _split(stage.shape[axis], count, multiple):
+        destination = stage.store.destination[(slice(None),) * axis + (_slice(part),)]
+        shares.append([stage.call(destination, (0,) * axis + (part.start,))])
+    return shares
+
+
+def _slice(indexes: range) -> slice:
+    return slice(indexes.start, indexes.stop)
+
+
+class _Pipeline:
+    """Asks the last stage for one part after another; each stage asks the one before it."""
+
+    def __init__(self, target: Target, chain: Sequence[Stage], threads: int) -> None:
+        first = chain[0]
+        if isinstance(first, WindowStage) and needs_band(first):
+            chain = [Loops(target, Store(first.source, Load(first.source))), *chain]
+        self._target, self._stages, self._last = target, chain, cast("WindowStage", chain[-1])
+        self._parts = self._share_out(threads)
+        self._rows, self._channels = self._choose_part_size()
+        self._bands: dict[Stage, Band] = {}
+        for stage, rows, channels in self._inputs(self._rows, self._channels):
+            if stage is not chain[0]:
+                self._bands[stage] = Band(target, stage, rows, channels)
+        self._last.reserve(self._rows)
+
+    @property
+    def _channel_multiple(self) -> int:
+        """That of the last stage that mixes channels: those after it have to follow its panels."""
+        mixers = [stage for stage in self._stages if not stage.is_channelwise]
+        return (mixers or self._stages)[-1].channel_multiple
+
+    @property
+    def _is_sliceable(self) -> bool:
+        """Whether some channels can be computed without much of the work for the others."""
+        windows = [stage for stage in self._stages if isinstance(stage, WindowStage)]
+        return all(stage.is_channelwise for stage in windows[1:])
+
+    def _share_out(self, threads: int) -> list[list[_Part]]:
+        """By channels where that spares each thread more weights than it costs in activations."""
+        images, height, _, channels = self._last.shape
+        weight_bytes = sum(stage.weight_bytes for stage in self._stages)
+        slices = _split(channels, threads, self._channel_multiple)
+        bands = _split(height, threads, self._last.row_multiple)
+        is_heavy = weight_bytes > images * self._last.store.destination[0].array.nbytes
+        if images >= 4 * threads or images % threads == 0:
+            everything = range(height), range(channels)
+            return [[_Part(i, *everything) for i in part] for part in _split(images, threads)]
+        if self._is_sliceable and (len(slices), is_heavy) > (len(bands), False):
+            return [[_Part(i, range(height), part) for i in range(images)] for part in slices]
+        return [[_Part(i, part, range(channels)) for i in range(images)] for part in bands]
+
+    def _inputs(self, rows: int, channels: int) -> Iterator[tuple[WindowStage, int, int]]:
+        """The rows and channels that each stage reads for a part of this size, the last first."""
+        for stage in reversed(self._stages):
+            if isinstance(stage, WindowStage):
+                rows = len(stage.needed(stage.window.rows, range(rows)))
+                channels = channels if stage.is_channelwise else stage.source.shape[3]
+                yield stage, rows, channels
+
+    def _footprint(self, rows: int, channels: int) -> int:
+        """The bytes of activations that a part of this size goes through."""
+        output = self._last.store.destination[0, :rows, :, :channels].array.nbytes
+        total = output + rows * self._last.scratch_per_row
+        for stage, *size in self._inputs(rows, channels):
+            _, height, width, depth = band_shape(self._target, stage, *size)
+            total += height * width * depth * stage.dtype.itemsize
+        return total
+
+    def _choose_part_size(self) -> tuple[int, int]:
+        """All the rows of a few channels if those fit the cache, or else a few whole rows."""
+        height = max(len(part.rows) for share in self._parts for part in share)
+        channels = max(len(part.channels) for share in self._parts for part in share)
+        room = self._target.cache_bytes // 2
+        if self._is_sliceable and self._last.is_channelwise:
+            multiple = self._channel_multiple
+            panel = min(-(-3 * self._target.lanes // multiple) * multiple, channels)
+            if self._footprint(height, panel) <= room:
+                return height, panel
+        # Weights that overflow the cache are read again for each band, which is then worse.
+        weight_bytes = sum(stage.weight_bytes for stage in self._stages)
+        room = 2 * weight_bytes if weight_bytes > room else room
+        multiple = self._last.row_multiple
+        bands = 1
+        while (rows := len(_split(height, bands, multiple)[0])) > multiple:
+            if self._footprint(rows, channels) <= room:
+                break
+            bands += 1 + bands // 8
+        return rows, channels
+
+    def shares(self) -> list[list[Call]]:
+        """The calls of each thread."""
+        return [list(self._calls(parts)) for parts in self._parts]
+
+    def _calls(self, parts: Sequence[_Part]) -> Iterator[Call]:
+        for band in self._bands.values():
+            yield from band.clear()
+        output, last = self._last.store.destination, len(self._stages) - 1
+        for image, all_rows, all_channels in parts:
+            for channels in _cut(all_channels, self._channels):
+                for rows in _cut(all_rows, self._rows):
+                    destination = output[image : image + 1, _slice(rows), :, _slice(channels)]
+                    yield from self._produce(last, _Part(image, rows, channels), destination)
+
+    def _produce(self, position: int, part: _Part, destination: View) -> Iterator[Call]:
+        stage, (image, rows, channels) = self._stages[position], part
+        origin = image, rows.start, 0, channels.start
+        if isinstance(stage, Loops):
+            yield stage.call(destination, origin)
+            return
+        assert isinstance(stage, WindowStage)
+        rows = stage.needed(stage.window.rows, rows)
+        channels = channels if stage.is_channelwise else range(stage.source.shape[3])
+        if band := self._bands.get(stage):
+
+            def produce(new_rows: range, room: View) -> Iterator[Call]:
+                return self._produce(position - 1, _Part(image, new_rows, channels), room)
+
+            yield from band.load(image, rows, channels, produce)
+            source = band.contents
+        else:
+            first_column = -stage.window.columns.before
+            source = stage.source[image:, rows.start :, first_column:, _slice(channels)]
+        yield from stage.calls(source, destination, origin)
