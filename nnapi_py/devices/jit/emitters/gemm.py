@@ -101,7 +101,9 @@ class Gemm:
         """Over the taps and the words, outermost first; adjacent runs are made one."""
         down, across = self.window
         strides = source.strides[1] * down.dilation, source.strides[2] * across.dilation, WORD_BYTES
-        *outer, inner = map(_Loop, self.weights.shape[2:], strides, self.weights.strides[2:])
+        _, _, rows, columns, words, panel, _ = self.weights.shape
+        lengths = (count * panel * WORD_BYTES for count in (columns * words, words, 1))
+        *outer, inner = map(_Loop, (rows, columns, words), strides, lengths)
         while outer and (
             outer[-1].count_ == 1 or outer[-1].source_stride == inner.count_ * WORD_BYTES
         ):
