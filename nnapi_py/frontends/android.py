@@ -8,15 +8,19 @@ from dataclasses import replace
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import Error
 from nnapi_py.core.levels import BEYOND_NNAPI
-from nnapi_py.core.types import ELEMENTS, OperandType
+from nnapi_py.core.types import ELEMENTS, Interface, OperandType
 from nnapi_py.frontends.assembly import infer
 from nnapi_py.ir.order import operation_label, run_order, writers
 from nnapi_py.ir.spec import ModelSpec, Operand
 from nnapi_py.ops import Op, signature
+from nnapi_py.ops.control_flow import ControlFlow
 
 
 def android_type(declared: OperandType) -> OperandType:
     """Android has no tensors of rank 0, so the shape [1] stands in."""
+    if declared.interface:
+        sides = (tuple(map(android_type, side)) for side in declared.interface)
+        return replace(declared, interface=Interface(*sides))
     return declared.with_shape((1,)) if declared.is_tensor and declared.shape == () else declared
 
 
@@ -44,7 +48,9 @@ def _of_operations(model: ModelSpec) -> Iterator[tuple[type[Op], str]]:
         operands[index].type = sample_type(operands[index].type)
     for number in run_order(model):
         kind, reads, writes = model.operations[number]
-        inputs, outputs = [operands[i] for i in reads], [operands[i] for i in writes]
+        # Referenced models are held to what is declared, not to the sample sizes.
+        source = model.operands if issubclass(kind, ControlFlow) else operands
+        inputs, outputs = [source[i] for i in reads], [operands[i] for i in writes]
         results = None
         with suppress(Error):  # the sample sizes need not suit the model
             results = infer(kind, inputs, [x.type for x in outputs])
