@@ -187,13 +187,14 @@ class Rounded(Expression):
         super().__init__(operand)
         self.low, self.high = low, high
 
-    def plus(self, point: Point, rounder: float) -> Value:
+    def plus_rounder(self, point: Point) -> Value:
         """The result plus a number so large that adding it does the rounding."""
-        shifted = point.value(self.operands[0]) + rounder
-        return maths.clamp(shifted, self.low + rounder, self.high + rounder)
+        # Never fused with a product, so that CPUs with and without that instruction agree.
+        shifted = point.value(self.operands[0]).binary("fadd", maths.ROUNDER)
+        return maths.clamp(shifted, self.low + maths.ROUNDER, self.high + maths.ROUNDER)
 
     def emit(self, point: Point) -> Value:
-        return self.plus(point, maths.ROUNDER) - maths.ROUNDER
+        return self.plus_rounder(point) - maths.ROUNDER
 
 
 class Reduce(Expression):

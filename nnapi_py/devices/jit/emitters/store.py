@@ -63,9 +63,8 @@ class Store:
         element = memory.element_of(dtype)
         if element == FLOAT or steps is None:
             return point.value(self.expression).cast("fptosi", element)
-        rounder = maths.ROUNDER + zero_point
         if isinstance(self.expression, Rounded):
-            shifted = self.expression.plus(point, rounder)
+            shifted = self.expression.plus_rounder(point)
         else:
-            shifted = point.value(self.expression) + rounder
-        return shifted.cast("bitcast", INT32).cast("trunc", element)
+            shifted = point.value(self.expression) + maths.ROUNDER
+        return (shifted.cast("bitcast", INT32) + zero_point).cast("trunc", element)

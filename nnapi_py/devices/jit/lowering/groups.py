@@ -77,7 +77,7 @@ def _limited(steps: Expression, activation: FuseCode, output: OperandType) -> Ex
 
 
 def _step_size(operand: OperandType) -> Array:
-    return quantization.scales(operand).astype(np.float64) if operand.is_quantized else _ONE
+    return quantization.scales(operand) if operand.is_quantized else _ONE
 
 
 class _Formulas:

@@ -44,7 +44,7 @@ def _filter(
     """The filter, and the real value of 1 in its sums."""
     start = bias and assembly.view(bias)
     if x.type.is_quantized:
-        scale = x.type.scale * quantization.scales(weights.type).astype(np.float64).ravel()
+        scale = x.type.scale * quantization.scales(weights.type).ravel()
         return Filter(assembly.view(weights), start), scale
     if weights.type.is_quantized and weights.data is not None:
         real = quantization.dequantize(weights.data, weights.type)
