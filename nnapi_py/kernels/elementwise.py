@@ -19,6 +19,7 @@ from nnapi_py.core.types import Array, OperandType
 from nnapi_py.kernels.base import Kernel, Tensor
 from nnapi_py.kernels.wrappers import through_float
 from nnapi_py.ops.base import Op
+from nnapi_py.ops.slots import FLOAT32
 
 _BYTES = np.arange(256, dtype=np.uint8)
 # With fewer elements than this, a table of all pairs would take many runs to pay for itself.
@@ -87,6 +88,8 @@ def elementwise(for_8_bits: Kernel | None = None) -> Callable[[Kernel], Kernel]:
 
         @wraps(core)
         def in_any_type(op: Op, *inputs: Tensor, out: Tensor) -> Any:
+            if inputs[0].type.code is inputs[-1].type.code is out.type.code is FLOAT32:
+                return core(op, *inputs, out=out)
             if is_8_bit(inputs[0].type):
                 return _look_up(for_8_bits or in_float, op, *inputs, out=out)
             return in_float(op, *inputs, out=out)

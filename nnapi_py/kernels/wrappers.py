@@ -5,7 +5,6 @@ They go under `@kernel`, on kernels with one output.
 
 from __future__ import annotations
 
-import math
 from functools import wraps
 from typing import Any
 
@@ -20,9 +19,10 @@ from nnapi_py.kernels.base import Kernel, Tensor
 
 def activate(values: Array, activation: FuseCode, stored_as: OperandType) -> Array:
     """Clamp `values` in place to what a fused activation, and a quantised type, let through."""
+    if not (activation or stored_as.is_quantized):
+        return values
     low, high = activation_range(activation, stored_as)
-    if low > -math.inf:
-        values.clip(low, high, out=values, casting="unsafe")  # integers have real bounds too
+    values.clip(low, high, out=values, casting="unsafe")  # integers have real bounds too
     return values
 
 

@@ -27,7 +27,8 @@ class Binding(NamedTuple):
     def array(self, dims: Dims, *, writable: bool) -> Array:
         """The bound bytes, which are enough for `dims`."""
         place = self.place
-        buffer = place.view(writable=writable) if isinstance(place, Memory) else place
+        assert place is not None
+        buffer = place if isinstance(place, memoryview) else place.view(writable=writable)
         return np.ndarray(dims, self.type.dtype, buffer, self.offset)
 
 
