@@ -8,7 +8,7 @@ INSTALLED := .venv/installed
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NATIVE_SOURCES := pyproject.toml setup.py $(shell find capi include -type f -not -name '*.pyc')
 
-.PHONY: test test-slow lint demo demo-photo demo-photo-compare demo-android clean
+.PHONY: test test-slow lint demo demo-photo demo-photo-compare demo-android benchmark-c clean
 .DELETE_ON_ERROR:
 
 test: $(INSTALLED)
@@ -37,6 +37,12 @@ demo-android: $(INSTALLED)
 	cmake --build build/android
 	cd build/android && ./forecast
 
+CYCLES ?= 4000
+benchmark-c: build/benchmarks/c_api build/benchmarks/chains
+	$< $(CYCLES)
+	$< $(CYCLES) nnapi-jit
+	build/benchmarks/chains
+
 clean:
 	rm -rf build dist
 
@@ -50,6 +56,10 @@ $(INSTALLED): $(NATIVE_SOURCES) | $(BIN)/python
 build/%: examples/%.c examples/builder.h $(INSTALLED)
 	mkdir -p $(@D)
 	$(CC) $(CFLAGS) $< -o $@ $(shell $(BIN)/nnapi config --cflags --libs) -lm
+
+build/benchmarks/%: benchmarks/%.c benchmarks/measure.h examples/builder.h $(INSTALLED)
+	mkdir -p $(@D)
+	$(CC) $(CFLAGS) $< -o $@ -pthread $(shell $(BIN)/nnapi config --cflags --libs)
 
 build/digits/held_out.bin: examples/digits/data.py | $(INSTALLED)
 	mkdir -p $(@D)

@@ -8,6 +8,9 @@ JOBS ?= $(shell nproc)
 LIBRARY := nnapi_py/lib/libneuralnetworks.so
 PEERS := .venv/peers
 CHECK := $(BIN)/python $(SHARED)
+# Nearly every case is a refusal, which would write a line.
+CONSTRAINTS := NNAPI_LOG=off $(CHECK)/constraints/check_constraints.py $(LIBRARY) \
+	--data $(SHARED)/constraints
 VECTORS := $(CHECK)/conformance/run_vectors.py $(LIBRARY) --jobs $(JOBS)
 GENERATED := $(VECTORS) --vectors $(SHARED)/generated/vectors
 MODELS := $(CHECK)/models/check_models.py
@@ -29,7 +32,8 @@ conformance: test-slow $(if $(wildcard $(SHARED)/conformance),$(GROUPS))
 
 conformance-abi: $(INSTALLED)
 	$(CHECK)/abi/check_abi.py include $(LIBRARY)
-	$(CHECK)/constraints/check_constraints.py $(LIBRARY)
+	$(CONSTRAINTS)/operations.jsonl.gz
+	$(CONSTRAINTS)/variations.jsonl.gz
 
 conformance-vectors: $(INSTALLED)
 	$(VECTORS) --mode all

@@ -1,22 +1,19 @@
 /*
  * What the C API costs, and whether it leaks. It fails if memory or descriptors grow.
  *
- *     cc -O2 benchmarks/c_api.c -o c_api -pthread $(nnapi config --cflags --libs)
- *     ./c_api [CYCLES [DEVICE]]
+ *     c_api [CYCLES [DEVICE]]
  */
 
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <pthread.h>
-#include <string.h>
-#include <time.h>
 
-#include "../examples/builder.h"
+#include "measure.h"
 
 enum { SIDE = 4, COUNT = SIDE * SIDE, BYTES = COUNT * sizeof(float), THREADS = 16, BATCHES = 20 };
 enum { ALLOWED_GROWTH_KB = 2048 };
 
-static ANeuralNetworksDevice* device;
+static const ANeuralNetworksDevice* device;
 static ANeuralNetworksCompilation* shared;
 static ANeuralNetworksExecution* reusable;
 static float ones[COUNT], reused_output[COUNT];
@@ -29,11 +26,7 @@ static ANeuralNetworksCompilation* compile(void) {
     struct image input = image(&b, SIDE, 1), x = input;
     for (int i = 0; i < 3; i++) x = add(&b, x, x, ANEURALNETWORKS_FUSED_NONE);
     finish_model(&b, input.index, x.index);
-    ANeuralNetworksCompilation* compilation;
-    const ANeuralNetworksDevice* chosen = device;
-    CHECK(device ? ANeuralNetworksCompilation_createForDevices(b.model, &chosen, 1, &compilation)
-                 : ANeuralNetworksCompilation_create(b.model, &compilation));
-    CHECK(ANeuralNetworksCompilation_finish(compilation));
+    ANeuralNetworksCompilation* compilation = compile_for(b.model, device);
     free_model(&b);
     return compilation;
 }
@@ -98,12 +91,12 @@ static void* repeat(void* argument) {
 static double run_batch(void (*cycle)(void), long cycles, int thread_count) {
     struct work work = {cycle, cycles / thread_count + 1};
     pthread_t threads[THREADS];
-    clock_t started = clock();
+    double started = cpu_microseconds();
     for (int i = 0; i < thread_count; i++) {
         if (pthread_create(&threads[i], NULL, repeat, &work)) errx(1, "cannot start a thread");
     }
     for (int i = 0; i < thread_count; i++) pthread_join(threads[i], NULL);
-    return 1e6 * (clock() - started) / CLOCKS_PER_SEC / (work.count * thread_count);
+    return (cpu_microseconds() - started) / (work.count * thread_count);
 }
 
 static long resident_kb(void) {
@@ -142,17 +135,9 @@ static bool measure(const char* name, void (*cycle)(void), long cycles, int thre
     return kb <= ALLOWED_GROWTH_KB && descriptors <= 0;
 }
 
-static void choose_device(const char* wanted) {
-    const char* name = "";
-    for (uint32_t i = 0; strcmp(name, wanted); i++) {
-        CHECK(ANeuralNetworks_getDevice(i, &device));
-        CHECK(ANeuralNetworksDevice_getName(device, &name));
-    }
-}
-
 int main(int argc, char** argv) {
     long cycles = argc > 1 ? atol(argv[1]) : 100000;
-    if (argc > 2) choose_device(argv[2]);
+    device = find_device(argc > 2 ? argv[2] : NULL);
     for (int i = 0; i < COUNT; i++) ones[i] = 1;
     file = memfd_create("ones", 0);
     if (write(file, ones, BYTES) != BYTES) err(1, "cannot fill the shared memory");

@@ -14,10 +14,16 @@ LIB = nn.library_path().parent
 LINK = (f"-L{LIB}", f"-Wl,-rpath,{LIB}", "-lneuralnetworks")
 
 
-def run(*command, env=None, **options):
+def run(*command, env=None, timeout=120, **options):
     """Run a program to its end, by default with no environment, as under `env -i`."""
     return subprocess.run(
-        command, env=env or {}, capture_output=True, text=True, timeout=120, check=False, **options
+        command,
+        env=env or {},
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+        check=False,
+        **options,
     )
 
 

@@ -1,5 +1,7 @@
 import gc
 
+import pytest
+
 from nnapi_py.core.gate import gate
 from nnapi_py.runtime.compilation import Compilation
 from nnapi_py.runtime.memory import Memory
@@ -7,9 +9,10 @@ from tests.abi.client import add_model, floats
 from tests.native import LINK, ROOT, build, output_of
 
 
-def test_memory_and_descriptors_stay_flat_in_a_c_program(tmp_path):
+@pytest.mark.parametrize("cycles", ["400", pytest.param("100000", marks=pytest.mark.slow)])
+def test_memory_and_descriptors_stay_flat_in_a_c_program(tmp_path, cycles):
     program = build(tmp_path / "c_api", ROOT / "benchmarks/c_api.c", "-pthread", *LINK)
-    assert output_of(program, "400").count("+0 descriptors") == 4
+    assert output_of(program, cycles, timeout=1800).count("+0 descriptors") == 4
 
 
 def test_a_failed_run_leaves_nothing_for_the_garbage_collector(c, refused):
