@@ -51,8 +51,8 @@ class Value:
 
     def binary(self, instruction: str, other: Operand, result: str = "") -> Value:
         """`instruction` on the two. The result has elements like theirs, or else `result`."""
-        type = Type(result, self.type.lanes) if result else self.type
-        return self.function.pure(type, f"{instruction} {self}, {self.like(other).name}")
+        given = Type(result, self.type.lanes) if result else self.type
+        return self.function.pure(given, f"{instruction} {self}, {self.like(other).name}")
 
     def _arithmetic(self, name: str, other: Operand) -> Value:
         return self.binary(f"f{name} contract" if self.type.element == FLOAT else name, other)
@@ -107,10 +107,10 @@ class Value:
 
     def cast(self, instruction: str, element: str, lanes: int | None = None) -> Value:
         """Converted by `instruction` to other elements."""
-        type = Type(element, self.type.lanes if lanes is None else lanes)
-        if type == self.type:
+        wanted = Type(element, self.type.lanes if lanes is None else lanes)
+        if wanted == self.type:
             return self
-        return self.function.pure(type, f"{instruction} {self} to {type}")
+        return self.function.pure(wanted, f"{instruction} {self} to {wanted}")
 
     def shuffle(self, picks: range | list[int]) -> Value:
         """The lanes that `picks` name; the number of lanes itself stands for a 0."""
@@ -124,10 +124,10 @@ class Value:
 
     def splat(self, lanes: int) -> Value:
         """A vector with this scalar in each lane."""
-        type = Type(self.type.element, lanes)
-        first = self.function.pure(type, f"insertelement {type} poison, {self}, i32 0")
-        spread = f"shufflevector {first}, {type} poison, <{lanes} x i32> zeroinitializer"
-        return self.function.pure(type, spread)
+        vector = Type(self.type.element, lanes)
+        first = self.function.pure(vector, f"insertelement {vector} poison, {self}, i32 0")
+        spread = f"shufflevector {first}, {vector} poison, <{lanes} x i32> zeroinitializer"
+        return self.function.pure(vector, spread)
 
 
 Operand: TypeAlias = Value | float

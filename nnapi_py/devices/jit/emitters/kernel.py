@@ -57,8 +57,8 @@ class Kernel(Function):
 
     def read(self, view: View, index: Sequence[Index], lanes: int | None = None) -> Value:
         """A vector of the stored elements from `index` on, which have to be adjacent."""
-        type = Type(memory.element_of(view.encoding.dtype), self.target.lanes)
-        return memory.load(self.address(view, index), type, lanes)
+        vector = Type(memory.element_of(view.encoding.dtype), self.target.lanes)
+        return memory.load(self.address(view, index), vector, lanes)
 
     def blocks(self, size: int, block: int) -> Iterator[tuple[Index, int]]:
         """Loops over `size` items: the start and length of each block, and of what is left."""

@@ -1,6 +1,7 @@
 """Plain loops over a space: elementwise operations, reductions and copies."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from nnapi_py.core.shapes import Dims
 from nnapi_py.devices.jit.codegen.builder import Source
@@ -43,7 +44,7 @@ def _merged(store: Store) -> Dims:
     """The shape, with each axis folded into the next where all the views allow."""
     shape = list(store.destination.shape)
     axes = [axis for axis, size in enumerate(shape) if size > 1]
-    for outer, inner in zip(axes, axes[1:], strict=False):
+    for outer, inner in pairwise(axes):
         size = store.destination.shape[inner]
         is_regular = all(view.strides[outer] == view.strides[inner] * size for view in store.views)
         if is_regular and (outer in store.reduced) == (inner in store.reduced):

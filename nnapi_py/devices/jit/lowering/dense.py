@@ -22,7 +22,7 @@ from nnapi_py.devices.jit.lowering.stages import DenseStage, WinogradStage
 from nnapi_py.ops.window import Window
 
 
-class Filter(NamedTuple):
+class Layer(NamedTuple):
     """`weights` is [*batch, output depth, rows, columns, input depth]; each image has its own."""
 
     weights: View
@@ -34,31 +34,29 @@ class Filter(NamedTuple):
         return all(view.is_constant for view in self if view)
 
 
-def choose_product(target: Target, filter: Filter) -> Product:
+def choose_product(target: Target, layer: Layer) -> Product:
     """The quickest that is exact."""
-    encoding, depth = filter.weights.encoding, filter.weights.shape[-1]
+    encoding, depth = layer.weights.encoding, layer.weights.shape[-1]
     if encoding.steps is None:
         return FLOAT_PRODUCT
     # The zero point of the weights is multiplied by whole words of the input.
     can_subtract = not encoding.stored_as(np.int8).zero_point or depth % BYTE_PRODUCT.depth == 0
-    is_possible = target.has_byte_dot and filter.is_constant and can_subtract
+    is_possible = target.has_byte_dot and layer.is_constant and can_subtract
     return BYTE_PRODUCT if is_possible else PAIR_PRODUCT
 
 
-def add_dense(
-    assembly: Assembly, source: View, window: Window, filter: Filter, store: Store
-) -> None:
+def add_dense(assembly: Assembly, source: View, window: Window, layer: Layer, store: Store) -> None:
     """Add the stage that convolves `source`, with `store` for its epilogue."""
-    target, (weights, start) = assembly.target, filter
+    target, (weights, start) = assembly.target, layer
     _, height, width, channels = store.destination.shape
-    product = choose_product(target, filter)
+    product = choose_product(target, layer)
     *outer, columns, depth = weights.shape
     if depth % product.depth and window.columns.dilation == 1:
         # A row of taps is one run of the input, so only its end needs filling up to a word.
         weights = assembly.converted(weights) if columns > 1 else weights
         weights = weights.reshape(*outer, 1, columns * depth)
     if product is BYTE_PRODUCT:
-        start = _less_zero_point(filter, source.encoding.stored_as(np.uint8).zero_point)
+        start = _less_zero_point(layer, source.encoding.stored_as(np.uint8).zero_point)
     extra = bool(weights.encoding.stored_as(product.weights).zero_point)
     tile = tiling.choose_tile(target, width, channels, product.temporaries, extra).tile
     if weights.is_constant:
@@ -68,19 +66,19 @@ def add_dense(
     assembly.add(DenseStage(source, Gemm(target, product, tile, window, packed, start, store)))
 
 
-def _less_zero_point(filter: Filter, zero_point: int) -> View:
+def _less_zero_point(layer: Layer, zero_point: int) -> View:
     """The bias, less what the input's zero point adds to each sum."""
-    weights = filter.weights.array.reshape(*filter.weights.shape[-4:])
-    sums = weights.sum((1, 2, 3), np.int32) - filter.weights.encoding.zero_point * weights[0].size
-    return View.constant((filter.bias.array if filter.bias else 0) - sums * np.int32(zero_point))
+    weights = layer.weights.array.reshape(*layer.weights.shape[-4:])
+    sums = weights.sum((1, 2, 3), np.int32) - layer.weights.encoding.zero_point * weights[0].size
+    return View.constant((layer.bias.array if layer.bias else 0) - sums * np.int32(zero_point))
 
 
-def winograd_side(target: Target, window: Window, filter: Filter) -> int:
+def winograd_side(target: Target, window: Window, layer: Layer) -> int:
     """The side of the squares in which to convolve, or 0 for the direct method."""
     is_plain = all(axis[1:4] == (winograd.TAPS, 1, 1) for axis in window)
-    if not (is_plain and filter.is_constant and filter.weights.encoding.steps is None):
+    if not (is_plain and layer.is_constant and layer.weights.encoding.steps is None):
         return 0
-    outputs, _, _, inputs = filter.weights.shape
+    outputs, _, _, inputs = layer.weights.shape
     return tiling.choose_winograd(target, window.rows.steps, window.columns.steps, inputs, outputs)
 
 

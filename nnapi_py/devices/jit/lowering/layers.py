@@ -16,7 +16,7 @@ from nnapi_py.devices.jit.emitters.store import Store
 from nnapi_py.devices.jit.emitters.views import View
 from nnapi_py.devices.jit.lowering import dense, tiling
 from nnapi_py.devices.jit.lowering.assembly import Assembly
-from nnapi_py.devices.jit.lowering.dense import Filter
+from nnapi_py.devices.jit.lowering.dense import Layer
 from nnapi_py.devices.jit.lowering.stages import POINTWISE, DepthwiseStage
 from nnapi_py.ir.graph import Node, Value
 from nnapi_py.ops import Op
@@ -38,36 +38,34 @@ class Epilogue(Protocol):
         """
 
 
-def _filter(
-    assembly: Assembly, x: Value, weights: Value, bias: Value | None
-) -> tuple[Filter, Array]:
-    """The filter, and the real value of 1 in its sums."""
+def _layer(assembly: Assembly, x: Value, weights: Value, bias: Value | None) -> tuple[Layer, Array]:
+    """The constants, and the real value of 1 in its sums."""
     start = bias and assembly.view(bias)
     if x.type.is_quantized:
         scale = x.type.scale * quantization.scales(weights.type).ravel()
-        return Filter(assembly.view(weights), start), scale
+        return Layer(assembly.view(weights), start), scale
     if weights.type.is_quantized and weights.data is not None:
         real = quantization.dequantize(weights.data, weights.type)
-        return Filter(View.constant(real), start), np.ones(1)
-    return Filter(assembly.view(weights), start), np.ones(1)
+        return Layer(View.constant(real), start), np.ones(1)
+    return Layer(assembly.view(weights), start), np.ones(1)
 
 
 def _convolution(assembly: Assembly, op: Convolution, node: Node, epilogue: Epilogue) -> None:
     x, weights, _ = node.reads
     source, window = assembly.view(x), op.window(x.type, weights.type)
-    filter, scale = _filter(assembly, *node.reads)
+    layer, scale = _layer(assembly, *node.reads)
     if isinstance(op, DepthwiseConv2D):
-        _depthwise(assembly, source, window, filter, epilogue(Head(), scale, lambda view: view))
+        _depthwise(assembly, source, window, layer, epilogue(Head(), scale, lambda view: view))
         return
     outputs, _, _, depth = weights.type.dims
     groups = source.shape[3] // depth
     if depth == 1 and groups > 1:
-        filter = filter._replace(weights=filter.weights.transpose(3, 1, 2, 0))
-        _depthwise(assembly, source, window, filter, epilogue(Head(), scale, lambda view: view))
+        layer = layer._replace(weights=layer.weights.transpose(3, 1, 2, 0))
+        _depthwise(assembly, source, window, layer, epilogue(Head(), scale, lambda view: view))
         return
     for group in range(groups):
         channels = slice(group * outputs // groups, (group + 1) * outputs // groups)
-        part = Filter(*(view[channels] for view in filter if view))
+        part = Layer(*(view[channels] for view in layer if view))
         inputs = source[..., group * depth : (group + 1) * depth]
         _dense(assembly, inputs, window, part, scale, epilogue, (..., channels))
 
@@ -76,34 +74,34 @@ def _dense(
     assembly: Assembly,
     source: View,
     window: Window,
-    filter: Filter,
+    layer: Layer,
     scale: Array,
     epilogue: Epilogue,
     part: tuple[Any, ...],
 ) -> None:
     """Convolve into the part of the output that this subscript names."""
     arrange = operator.itemgetter(part)
-    if side := dense.winograd_side(assembly.target, window, filter):
-        assert filter.bias is not None
+    if side := dense.winograd_side(assembly.target, window, layer):
+        assert layer.bias is not None
         sums = Apply(
-            operator.add, Head(), Load(filter.bias.broadcast_to((1, 1, 1, *filter.bias.shape)))
+            operator.add, Head(), Load(layer.bias.broadcast_to((1, 1, 1, *layer.bias.shape)))
         )
         store = epilogue(sums, scale, arrange)
-        dense.add_winograd(assembly, source, window, filter.weights, side, store)
+        dense.add_winograd(assembly, source, window, layer.weights, side, store)
         return
     if all(axis.taps == 1 and not axis.before and not axis.after for axis in window):
         source, window = source[:, :: window.rows.stride, :: window.columns.stride], POINTWISE
-    dense.add_dense(assembly, source, window, filter, epilogue(Head(), scale, arrange))
+    dense.add_dense(assembly, source, window, layer, epilogue(Head(), scale, arrange))
 
 
 def _depthwise(
-    assembly: Assembly, source: View, window: Window, filter: Filter, store: Store
+    assembly: Assembly, source: View, window: Window, layer: Layer, store: Store
 ) -> None:
     repeats = store.destination.shape[3] // source.shape[3]
     repeated = source[..., np.newaxis].broadcast_to((*source.shape, repeats))
     source = assembly.converted(repeated).reshape(*source.shape[:3], -1)
     taps, bias = (
-        assembly.converted(view, view.encoding.stored_as(np.float32)) for view in filter if view
+        assembly.converted(view, view.encoding.stored_as(np.float32)) for view in layer if view
     )
     assembly.add(DepthwiseStage(source, Depthwise(assembly.target, window, store, taps[0], bias)))
 
@@ -112,17 +110,17 @@ def _transposed(assembly: Assembly, op: TransposeConv2D, node: Node, epilogue: E
     """The outputs at each place in a stride are a plain convolution, with some of the taps."""
     x, weights, _ = node.reads
     source, (down, across) = assembly.view(x), op.window(x.type, weights.type)
-    filter, scale = _filter(assembly, *node.reads)
+    layer, scale = _layer(assembly, *node.reads)
     for row, column in product(*(range(min(axis.stride, axis.size)) for axis in (down, across))):
         (rows, tap_rows), (columns, tap_columns) = _phase(down, row), _phase(across, column)
-        taps = filter.weights[:, tap_rows, tap_columns][:, ::-1, ::-1]
+        taps = layer.weights[:, tap_rows, tap_columns][:, ::-1, ::-1]
         if not taps.array.size:
             shape = taps.shape[0], rows.taps, columns.taps, taps.shape[3]
             zeros = np.full(shape, taps.encoding.zero_point, taps.encoding.dtype)
             taps = View.constant(zeros, taps.encoding)
         part = np.s_[:, row :: down.stride, column :: across.stride]
         store = epilogue(Head(), scale, operator.itemgetter(part))
-        dense.add_dense(assembly, source, Window(rows, columns), Filter(taps, filter.bias), store)
+        dense.add_dense(assembly, source, Window(rows, columns), Layer(taps, layer.bias), store)
 
 
 def _phase(axis: Axis, first_output: int) -> tuple[Axis, slice]:
@@ -133,26 +131,24 @@ def _phase(axis: Axis, first_output: int) -> tuple[Axis, slice]:
     return path, slice(first_tap, None, axis.stride)
 
 
-def _multiply(
-    assembly: Assembly, a: View, filter: Filter, scale: Array, epilogue: Epilogue
-) -> None:
+def _multiply(assembly: Assembly, a: View, layer: Layer, scale: Array, epilogue: Epilogue) -> None:
     """`a` is [matrices, rows, depth]. The weights are [*matrices, units, depth]."""
-    filter = filter._replace(weights=filter.weights[..., np.newaxis, np.newaxis, :])
-    (matrices, rows, depth), units = a.shape, filter.weights.shape[-4]
+    layer = layer._replace(weights=layer.weights[..., np.newaxis, np.newaxis, :])
+    (matrices, rows, depth), units = a.shape, layer.weights.shape[-4]
     target = assembly.target
-    width = tiling.choose_row_length(target, rows, units, dense.choose_product(target, filter))
+    width = tiling.choose_row_length(target, rows, units, dense.choose_product(target, layer))
     store = epilogue(Head(), scale, lambda view: view.reshape(matrices, -1, width, units))
-    dense.add_dense(assembly, a.reshape(matrices, -1, width, depth), POINTWISE, filter, store)
+    dense.add_dense(assembly, a.reshape(matrices, -1, width, depth), POINTWISE, layer, store)
 
 
 def _fully_connected(assembly: Assembly, _: FullyConnected, node: Node, epilogue: Epilogue) -> None:
-    filter, scale = _filter(assembly, *node.reads)
-    rows = assembly.view(node.reads[0]).reshape(1, -1, filter.weights.shape[1])
-    _multiply(assembly, rows, filter, scale, epilogue)
+    layer, scale = _layer(assembly, *node.reads)
+    rows = assembly.view(node.reads[0]).reshape(1, -1, layer.weights.shape[1])
+    _multiply(assembly, rows, layer, scale, epilogue)
 
 
 def _batch_matmul(assembly: Assembly, op: BatchMatmul, node: Node, epilogue: Epilogue) -> None:
-    (weights, _), scale = _filter(assembly, *node.reads, None)
+    (weights, _), scale = _layer(assembly, *node.reads, None)
     a, batch = assembly.view(node.reads[0]), node.outputs[0].type.dims[:-2]
     a = a.through(np.matrix_transpose) if op.transpose_a else a
     weights = weights if op.transpose_b else weights.through(np.matrix_transpose)
@@ -160,7 +156,7 @@ def _batch_matmul(assembly: Assembly, op: BatchMatmul, node: Node, epilogue: Epi
     if matrices > 1:
         weights = weights.broadcast_to((*batch, *weights.shape[-2:]))
     a = assembly.converted(a.broadcast_to((*batch, *a.shape[-2:])))
-    _multiply(assembly, a.reshape(matrices, -1, a.shape[-1]), Filter(weights), scale, epilogue)
+    _multiply(assembly, a.reshape(matrices, -1, a.shape[-1]), Layer(weights), scale, epilogue)
 
 
 def _pool(

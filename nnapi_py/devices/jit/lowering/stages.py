@@ -28,7 +28,7 @@ _ONE_TAP = Axis(size=1, taps=1, stride=1, dilation=1, before=0, after=0)
 POINTWISE = Window(_ONE_TAP, _ONE_TAP)
 
 
-class Stage(ABC):
+class Stage:
     """What every stage tells the scheduler."""
 
     # Whether a channel of the output needs only that channel of the input.
@@ -65,7 +65,7 @@ class Loops(Stage):
         return Call(self._kernels[destination.shape], (), self.store.places(destination, origin))
 
 
-class WindowStage(Stage):
+class WindowStage(Stage, ABC):
     """Slides a window over `source`, an NHWC image, which it wants padded and in `dtype`."""
 
     dtype: np.dtype[Any] = FLOATS.dtype
