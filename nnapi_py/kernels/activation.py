@@ -73,7 +73,8 @@ def _fixed_point_hard_swish(op: HardSwish, x: Tensor, out: Tensor) -> Array:
 @kernel(HardSwish)
 @elementwise(_fixed_point_hard_swish)
 def hard_swish(op: HardSwish, x: Tensor, out: Tensor) -> Any:
-    gated = (x.data + 3).clip(0, 6)
+    gated = np.add(x.data, 3, out=np.empty_like(x.data))
+    gated.clip(0, 6, out=gated)
     gated *= x.data
     return np.divide(gated, 6, out=out.data)
 

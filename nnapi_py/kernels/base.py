@@ -92,10 +92,10 @@ def has_kernel(kind: type[Op]) -> bool:
 
 def compute(op: Op, inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) -> None:
     """Run the kernel of `op`, and leave its results in `outputs`."""
-    function = _find(type(op))
+    function = _KERNELS.get(type(op)) or _find(type(op))
     if function is None:
         raise OpFailedError("it has no kernel")
-    if not (op.sizes_depend_on_values or any(output.data.size for output in outputs)):
+    if not (outputs[0].data.size or op.sizes_depend_on_values or any(y.data.size for y in outputs)):
         return  # so no kernel has to allow for an empty result
     if op.has_one_output:
         _store(function(op, *inputs, out=outputs[0]), outputs[0])

@@ -22,8 +22,11 @@ from nnapi_py.ops.convolution import (
     TransposeConvEx,
 )
 
-# A band of this many elements stays in the cache from its first step to its last.
-_BAND_ELEMENTS = 1 << 16
+# A band of this many elements stays in the cache, and is worth the calls that it takes.
+_BAND_ELEMENTS = 1 << 17
+_FEW_CHANNELS = 4
+# With this many channels, one pixel is a long enough run for einsum.
+_MANY_CHANNELS = 400
 
 
 def _bands(weights: Tensor, op: Convolution, x: OperandType, channels: int) -> list[Band]:
@@ -39,7 +42,7 @@ def _bands(weights: Tensor, op: Convolution, x: OperandType, channels: int) -> l
 
 
 def _filters_last(filters: Array) -> Array:
-    return np.ascontiguousarray(filters.transpose(1, 2, 3, 0))
+    return filters.transpose(1, 2, 3, 0)
 
 
 @kernel(Conv2D, GroupedConv2D)
@@ -49,18 +52,31 @@ def convolve(op: Convolution, x: Tensor, weights: Tensor, bias: Tensor, out: Ten
     parts = weights.derived(_bands, op, x.type, filters)
     factors = prepared_weights(weights, x, _filters_last)
     finish = epilogue(op.activation, x, weights, bias, out, parts[0].width)
-    # One matrix product for each group: [pixels, terms] @ [terms, filters].
-    groups, terms = x.data.shape[3] // factors.shape[2], factors.size // filters
-    matrices = factors.reshape(terms, groups, -1).swapaxes(0, 1)
+    matrix, groups = factors.reshape(-1, filters), x.data.shape[3] // factors.shape[2]
     for band in parts:
         target = out.data[band.target]
         sums = room_for_sums(target, factors)
-        seen = band.patches(x, factors.dtype)
-        seen = seen.reshape(*seen.shape[:-1], groups, -1).transpose(5, 0, 1, 2, 3, 4, 6)
-        by_group = sums.reshape(-1, groups, filters // groups).swapaxes(0, 1)
-        np.matmul(seen.reshape(groups, -1, terms), matrices, out=by_group)
+        _multiply(band.patches(x, factors.dtype), matrix, groups, sums.reshape(-1, filters))
         finish(sums, target)
     return out.data
+
+
+def _multiply(seen: Array, matrix: Array, groups: int, sums: Array) -> None:
+    """One matrix product for each group: [pixels, terms] @ [terms, filters]."""
+    terms = len(matrix)
+    if groups > 1:
+        seen = seen.reshape(*seen.shape[:-1], groups, -1).transpose(5, 0, 1, 2, 3, 4, 6)
+        seen = seen.reshape(groups, -1, terms)
+        matrix, sums = _by_group(matrix, groups), _by_group(sums, groups)
+    elif seen.shape[5] < _FEW_CHANNELS:  # numpy copies along the columns faster than along those
+        seen = seen.transpose(3, 4, 5, 0, 1, 2).reshape(terms, -1).T
+    else:
+        seen = seen.reshape(-1, terms)
+    np.matmul(seen, matrix, out=sums)
+
+
+def _by_group(array: Array, groups: int) -> Array:
+    return array.reshape(-1, groups, array.shape[-1] // groups).swapaxes(0, 1)
 
 
 def _repeated(filters: Array, pixels: int) -> Array:
@@ -73,7 +89,9 @@ def convolve_depthwise(
     op: DepthwiseConv2D, x: Tensor, weights: Tensor, bias: Tensor, out: Tensor
 ) -> Array:
     parts = weights.derived(_bands, op, x.type, out.data.shape[3])
-    factors = prepared_weights(weights, x, _repeated, parts[0].width)
+    # Whole rows are longer runs than pixels, but with a stride they have to be copied.
+    is_deep = out.data.shape[3] * op.stride.width >= _MANY_CHANNELS
+    factors = prepared_weights(weights, x, _repeated, 1 if is_deep else parts[0].width)
     finish = epilogue(op.activation, x, weights, bias, out, parts[0].width)
     if op.multiplier > 1:
         data = x.data.repeat(op.multiplier, axis=3)
@@ -81,11 +99,12 @@ def convolve_depthwise(
     for band in parts:
         target = out.data[band.target]
         sums = room_for_sums(target, factors)
-        # Columns and channels merge into one long axis, with no copy if the stride is 1.
-        seen = band.patches(x, factors.dtype).transpose(0, 1, 3, 4, 2, 5)
-        seen = seen.reshape(*seen.shape[:4], -1)
-        rows = sums.reshape(*seen.shape[:2], -1)
-        np.einsum("nhijk,ijk->nhk", seen, factors[..., : rows.shape[2]], out=rows)
+        if is_deep:
+            np.einsum("nhwijc,ijc->nhwc", band.patches(x, factors.dtype), factors, out=sums)
+        else:
+            rows = sums.reshape(*sums.shape[:2], -1)
+            repeated = factors[..., : rows.shape[2]]
+            np.einsum("nhijk,ijk->nhk", band.rows(x, factors.dtype), repeated, out=rows)
         finish(sums, target)
     return out.data
 

@@ -72,12 +72,21 @@ def _divided(factor: float, count: int) -> Multiplier:
     return Multiplier((mantissa << gain) // count, shift - gain)
 
 
+def _sum(real: Array, axes: tuple[int, ...]) -> Any:
+    """Numpy adds short rows slowly, as in a mean over pixels, where a matrix product is quick."""
+    first, stop = min(axes, default=0), max(axes, default=0) + 1
+    if len(axes) != stop - first or stop >= real.ndim or not real.size:
+        return real.sum(axes)
+    count = math.prod(real.shape[first:stop])
+    return np.ones(count, real.dtype) @ real.reshape(*real.shape[:first], count, -1)
+
+
 @kernel(Mean)
 def mean(op: Mean, x: Tensor, out: Tensor) -> Any:
     axes = _axes(op, x)
     count = math.prod(x.data.shape[axis] for axis in axes)
     if x.data.dtype.kind == "f":
-        return x.real.sum(axes) / count
+        return _sum(x.real, axes) / count
     total = x.data.sum(axes, np.int64)
     if x.type.quantization == out.type.quantization:
         return np.sign(total) * (np.abs(total) // count)  # Android's, which is C's division

@@ -29,15 +29,35 @@ class Band:
 
     def patches(self, x: Tensor, dtype: DTypeLike) -> Array:
         """`x` less its zero point, and zeros round it: [image, row, column, tap, tap, depth]."""
-        zero = x.type.zero_point
-        image = centered(_padded(x.data[self._source], *self._margins, zero), zero, dtype)
+        image = self._framed(x, dtype)
         if self._places:
             return image[:, *self._places]
-        image = np.ascontiguousarray(image)
         batch, row, column, item = image.strides
         down, across, tap_down, tap_across = self._jumps
         strides = batch, row * down, column * across, row * tap_down, column * tap_across, item
         return np.ndarray((len(image), *self._counts, image.shape[3]), dtype, image, 0, strides)
+
+    def rows(self, x: Tensor, dtype: DTypeLike) -> Array:
+        """`patches` in long runs, for numpy's sake: [image, row, tap, tap, column and depth]."""
+        height, width, taps_down, taps_across = self._counts
+        down, across, tap_down, tap_across = self._jumps
+        if self._places or across == 1:
+            seen = self.patches(x, dtype).transpose(0, 1, 3, 4, 2, 5)
+            return seen.reshape(*seen.shape[:4], -1)
+        # A stride takes a copy. Making it of each input row serves all the windows that share it.
+        image = self._framed(x, dtype)
+        batch, row, column, item = image.strides
+        shape = *image.shape[:2], taps_across, width, image.shape[3]
+        strides = batch, row, column * tap_across, column * across, item
+        runs = np.ndarray(shape, dtype, image, 0, strides).copy()
+        batch, row, tap = runs.strides[:3]
+        shape = len(image), height, taps_down, taps_across, width * image.shape[3]
+        return np.ndarray(shape, dtype, runs, 0, (batch, row * down, row * tap_down, tap, item))
+
+    def _framed(self, x: Tensor, dtype: DTypeLike) -> Array:
+        zero = x.type.zero_point
+        padded = _padded(x.data[self._source], *self._margins, zero)
+        return np.ascontiguousarray(centered(padded, zero, dtype))
 
 
 def bands(window: Window, batch: int, pixels: int) -> list[Band]:

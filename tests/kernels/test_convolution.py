@@ -64,7 +64,7 @@ def scattered(x, filters, stride, top, left, shape):
     return sums
 
 
-@pytest.fixture(params=[1, 40, 1 << 16], ids="bands of {}".format)
+@pytest.fixture(params=[1, 40, 1 << 17], ids="bands of {}".format)
 def any_band_size(request, monkeypatch):
     monkeypatch.setattr("nnapi_py.kernels.convolution._BAND_ELEMENTS", request.param)
 
@@ -87,7 +87,11 @@ def test_a_convolution_matches_a_plain_loop(typing, groups):
 @every_typing
 @pytest.mark.usefixtures("any_band_size")
 @pytest.mark.parametrize("multiplier", [1, 3])
-def test_a_depthwise_convolution_matches_a_plain_loop(typing, multiplier):
+@pytest.mark.parametrize("many_channels", [1, 400], ids=["by pixels", "by rows"])
+def test_a_depthwise_convolution_matches_a_plain_loop(
+    monkeypatch, typing, multiplier, many_channels
+):
+    monkeypatch.setattr("nnapi_py.kernels.convolution._MANY_CHANNELS", many_channels)
     rng = np.random.default_rng(multiplier)
     for _ in range(8):
         fields = random_fields(rng) | {"dilation": random_size(rng, 2)}
@@ -115,7 +119,9 @@ def test_a_transposed_convolution_matches_a_plain_loop(typing):
 
 
 @pytest.mark.parametrize(
-    "image", [(1, 2, 2100, 32), (1, 70, 40, 32), (300, 3, 3, 32)], ids=["columns", "rows", "images"]
+    "image",
+    [(1, 2, 4200, 32), (1, 140, 40, 32), (600, 3, 3, 32)],
+    ids=["columns", "rows", "images"],
 )
 @pytest.mark.parametrize("dtype", ["int8", "float32"])
 @pytest.mark.parametrize("kind", [Conv2D, DepthwiseConv2D])
