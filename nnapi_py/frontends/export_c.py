@@ -105,7 +105,8 @@ class _Program:
             declared, name = spec.operands[index].type, spec.operands[index].name
             actual = sample_type(declared) if array is None else declared.with_shape(array.shape)
             offset = 0 if array is None else self.weights.add(array)
-            fields = _listed([0 if is_omitted else actual.nbytes, offset, is_omitted])
+            is_sized = not is_omitted and (array is not None or declared.is_static)
+            fields = _listed([actual.nbytes if is_sized else 0, offset, is_omitted])
             comment = f"// operand {index}{_comment(name)}"
             rows.append(f"    {{TYPE({_type(android_type(actual))}), {fields}}},  {comment}")
         return "\n".join(rows)

@@ -210,12 +210,15 @@ static void bind_buffers(ANeuralNetworksExecution* run, void** given, void** res
     }
 }
 
-// An output whose shape the model leaves open gets twice the room until it fits.
+// An output whose shape the model leaves open gets twice the room until it fits. It starts with
+// plenty, as each try is a whole run and a logged failure, and untouched pages cost nothing.
+enum { FIRST_ROOM = 16 << 20 };
+
 static ANeuralNetworksExecution* compute(ANeuralNetworksCompilation* compilation, void** given,
                                          void** results) {
     size_t room[OUTPUTS];
     for (int i = 0; i < OUTPUTS; i++) {
-        room[i] = outputs[i].size || outputs[i].is_omitted ? outputs[i].size : sizeof(float);
+        room[i] = outputs[i].size || outputs[i].is_omitted ? outputs[i].size : FIRST_ROOM;
     }
     for (;;) {
         ANeuralNetworksExecution* run;

@@ -21,7 +21,8 @@ from tests.support import Builder, tensor, type_of
 
 VERSION_1 = Path(__file__).with_name("version_1.nnapi")
 INPUTS = [np.array([True]), np.array([[1, 2], [3, 4]], np.uint8), np.zeros((2, 2), np.float32)]
-OUTPUTS = [np.array([[0.5, 1.5], [1.75, 2]], np.float32)] * 2
+# The real image, transposed, plus the real weights.
+OUTPUTS = [np.float32([[0, 1], [0.5, 1.5]]) + np.float32([[0.5, 1], [0.75, 0.5]])] * 2
 SQUARE = type_of("float32", (2, 2))
 
 

@@ -30,9 +30,9 @@ def test_a_capture_replays(tmp_path):
     spec.operands[0].name = "*/ ??/\n#error \\"
     printed = native.output_of(*exported(tmp_path, spec, INPUTS, [OUTPUTS[0], OUTPUTS[0] + 2]))
     assert printed.splitlines() == [
-        "output 0 [2, 2]: 0.5 1.5 1.75 2",
+        "output 0 [2, 2]: 0.5 2 1.25 2",
         "  largest difference from the capture: 0",
-        "output 1 [2, 2]: 0.5 1.5 1.75 2",
+        "output 1 [2, 2]: 0.5 2 1.25 2",
         "  largest difference from the capture: 2",
     ]
 
@@ -55,6 +55,13 @@ def test_a_model_file_runs_on_files(tmp_path):
     assert "expected 90 bytes" in native.run(*command, files[1], files[1]).stderr
     assert "not this program's weights" in native.run(command[0], files[0]).stderr
     assert native.run(*command, files[0]).stderr.startswith("usage:")
+
+
+def test_an_output_of_open_shape_gets_more_room_until_it_fits(tmp_path):
+    graph = Graph(op("TILE", given(np.float32([7])), given([2**22 + 1])))
+    command = exported(tmp_path, loaded(tmp_path, graph), graph.arrays)
+    printed = native.output_of(*command, env={"NNAPI_LOG": "off"})
+    assert printed.startswith(f"output 0 [{2**22 + 1}]: 7 7 ")
 
 
 def test_float16_is_printed_as_numbers(tmp_path):
