@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -46,7 +45,7 @@ _PICTURE_SUFFIXES = (".svg", ".png", ".pdf")
 def command(
     model: Path, *, operations: bool, graph: Path | None, device: str | None, as_json: bool
 ) -> None:
-    """Describe a model: its size, its devices, and the Android that it needs.
+    """Describe a model: its size, its devices, the Android it needs.
 
     \b
     Examples:
@@ -105,7 +104,11 @@ def _show(report: Report, *, each: bool) -> None:
             ),
         )
     _show_refusals(operations)
-    _show_obstacles(report["beyond_nnapi"])
+    if report["beyond_nnapi"]:
+        say()
+        say("Beyond NNAPI:")
+    for obstacle in report["beyond_nnapi"]:
+        say(f"  {obstacle}")
 
 
 def _show_refusals(operations: Sequence[Report]) -> None:
@@ -118,17 +121,6 @@ def _show_refusals(operations: Sequence[Report]) -> None:
                 alike[row["type"], reason].append(row["index"])
         for (name, reason), indexes in alike.items():
             say(f"  {name} ({spans(indexes)}): {reason}")
-
-
-def _show_obstacles(obstacles: Sequence[str]) -> None:
-    alike = defaultdict(list)
-    for obstacle in obstacles:
-        alike[re.sub(r"\b[\d.]+\b", "", obstacle)].append(obstacle)
-    if alike:
-        say()
-        say("Beyond NNAPI:")
-    for first, *others in alike.values():
-        say(f"  {first}" + f" (and {len(others)} more like it)" * bool(others))
 
 
 def _facts(report: Report) -> dict[str, object]:
@@ -147,7 +139,7 @@ def _facts(report: Report) -> dict[str, object]:
         facts["Unknown sizes"] = "taken as 1"
     facts["NNAPI"] = "no Android runs it; see below"
     if report["feature_level"]:
-        cause = "; see {level_reason}" * bool(report["level_reason"])
+        cause = ", for {level_reason}" * bool(report["level_reason"])
         facts["NNAPI"] = ("feature level {feature_level} (Android {android})" + cause).format_map(
             report
         )

@@ -69,14 +69,14 @@ def test_inspect_names_the_android_that_a_model_needs(nnapi):
     model.output(model.hard_swish(model.abs(model.input([2]))))
     model.save("newer")
     assert (
-        "feature level 4 (Android 11); see operation 1 (HARD_SWISH)"
+        "feature level 4 (Android 11), for operation 1 (HARD_SWISH)"
         in nnapi("inspect", "newer").stdout
     )
     model.output(model.gelu(model.gelu(model.outputs[0])))
     model.save("beyond")
     assert nnapi.json("inspect", "beyond")["feature_level"] is None
     obstacle = "operation 2 (GELU): NNAPI has no such operation"
-    assert f"{obstacle} (and 1 more like it)" in nnapi("inspect", "beyond").stdout
+    assert f"{obstacle} (and 1 more)" in nnapi("inspect", "beyond").stdout
     assert obstacle in nnapi.failure("export", "--c", "beyond")
 
 
