@@ -1,5 +1,6 @@
 import json
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -67,6 +68,15 @@ def test_a_slower_device_gets_a_branch_only_if_devices_work_together(split_by_he
     a, b = {Tanh: 2, Add: 1}, {Tanh: 3, Add: 2}
     assert split_by_heft(spec, a, b) == "aaa"
     assert split_by_heft(spec, a, b, executor="parallel") == "aba"
+
+
+def test_a_profile_of_version_1_still_decides():
+    """It fails if the keys of operations change, which takes a new version."""
+    path = Path(__file__).with_name("profile_version_1.json")
+    devices = map(FakeDevice, "ab")
+    program = compiled(convolution_chain(Tanh()), *devices, scheduler="heft", profile=path)
+    assert [placement.device for placement in program.placements()] == ["b", "a"]
+    assert Profile.load(path).devices["b"].transfer_seconds_per_byte == 2e-10
 
 
 def test_an_operation_with_no_time_goes_by_preference(split_by_heft):

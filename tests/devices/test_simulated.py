@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from nnapi_py.compiler.program import Program
-from nnapi_py.core.codes import DeviceTypeCode, Layout
+from nnapi_py.core.codes import DeviceTypeCode, Layout, OperandCode
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.settings import Settings
 from nnapi_py.devices.registry import available_devices, find_device
@@ -100,6 +100,20 @@ def test_a_slow_device_takes_its_time_and_a_fast_one_reports_its_own():
     real = min(seconds(fast) for _ in range(10))
     assert seconds(slow) > 10 * real
     assert min(fast.profile(inputs)[0].seconds for _ in range(10)) < real / 10
+
+
+def test_a_file_of_version_1_opens_whole():
+    device = available_devices(Settings(simulate=Path(__file__).with_name("version_1.toml")))[0]
+    assert vars(device) == {
+        "name": "old.gpu_1",
+        "type": DeviceTypeCode.GPU,
+        "feature_level": 3,
+        "operations": {"ADD", "CONV_2D"},
+        "operand_types": {OperandCode.TENSOR_FLOAT32},
+        "layout": Layout.NCHW,
+        "precision": "float16",
+        "speed": 2.5,
+    }
 
 
 def test_a_file_is_read_as_people_save_it(tmp_path):
