@@ -215,6 +215,7 @@ def classify(nnapi):
         "\ufeffant\r\nbee\r\ncafé, bar\r\n",
         "ant\rbee\rcafé, bar\r",
         "\nant \n\n\tbee\ncafé, bar\n\n",
+        "ant\n\ncafé, bar\n",
         "background\nant\nbee\ncafé, bar\n",
         "0 ant\n1 bee\n2  café, bar\n",
         "1:ant\n2:bee\n3: café, bar\n",
@@ -240,7 +241,7 @@ def test_labels_may_lack_the_background_that_the_model_has(nnapi, classify):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("a\n" * 5, "has 5 labels; expected one for each of the 3"),
+        ("a\n" * 5, "has 5 labels; expected one for each of a classifier's 3"),
         ("", "0 labels"),
         ("a\nb\nc".encode("utf-16"), "not UTF-8"),
     ],
