@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum
 from typing import Any, NamedTuple, cast
 
@@ -71,22 +71,12 @@ def encode(
 
     If no typing fits the tensors, the nearest is used, so that `signature.match` can say why.
     """
-    best: tuple[int, tuple[Slot, ...], tuple[Slot, ...], Typing] | None = None
-    for form in op.forms:
-        parameter_count = sum(slot.parameter is not None for slot in form.inputs)
-        slots = spread(form.inputs, len(inputs) + parameter_count)
-        results = form.outputs if outputs is None else spread(form.outputs, len(outputs))
-        if slots is None or results is None or not _can_say(form, op):
-            continue
-        tensor_slots = [*(slot for slot in slots if slot.parameter is None), *results]
-        given = list(zip(tensor_slots, (*inputs, *(outputs or ())), strict=False))
-        for typing in op.types:
-            misfits = sum(
-                operand is not None and typing.code(slot) not in (operand.code, None)
-                for slot, operand in given
-            )
-            if best is None or misfits < best[0]:
-                best = misfits, slots, results, typing
+    best = None
+    for candidate in _candidates(op, inputs, outputs):
+        if best is None or candidate[0] < best[0]:
+            best = candidate
+        if best[0] == 0:
+            break
     if best is None:
         raise BadDataError(f"no operand list says {op} of {counted(len(inputs), 'tensor')}")
 
@@ -102,6 +92,26 @@ def encode(
         else:
             encoded.append(position)
     return Encoding(encoded, results, typing)
+
+
+def _candidates(
+    op: Op, inputs: Sequence[OperandType | None], outputs: Sequence[OperandType] | None
+) -> Iterator[tuple[int, tuple[Slot, ...], tuple[Slot, ...], Typing]]:
+    """Each way to say `op`: how many tensors do not fit, the input and output slots, the typing."""
+    for form in op.forms:
+        parameter_count = sum(slot.parameter is not None for slot in form.inputs)
+        slots = spread(form.inputs, len(inputs) + parameter_count)
+        results = form.outputs if outputs is None else spread(form.outputs, len(outputs))
+        if slots is None or results is None or not _can_say(form, op):
+            continue
+        tensor_slots = [*(slot for slot in slots if slot.parameter is None), *results]
+        given = list(zip(tensor_slots, (*inputs, *(outputs or ())), strict=False))
+        for typing in op.types:
+            misfits = sum(
+                operand is not None and typing.code(slot) not in (operand.code, None)
+                for slot, operand in given
+            )
+            yield misfits, slots, results, typing
 
 
 def _can_say(form: Form, op: Op) -> bool:

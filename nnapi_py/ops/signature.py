@@ -125,7 +125,10 @@ def _signatures(kind: type[Op], input_count: int, output_count: int) -> Iterator
 
 def _needs(kind: type[Op], signature: Signature, codes: Codes) -> Iterator[Need]:
     exists = kind.level < BEYOND_NNAPI
-    yield Need(kind.level, "the operation is used" if exists else "NNAPI has no such operation")
+    yield Need(
+        kind.level,
+        "earlier levels lack this operation" if exists else "NNAPI has no such operation",
+    )
     for position, code in enumerate(codes):
         yield Need(ELEMENTS[code].level, f"{signature.label(position)} is {code.name}")
     yield Need(signature.typing.level, f"{signature.label(0)} is {codes[0].name}")

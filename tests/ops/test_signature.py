@@ -20,12 +20,12 @@ COMPLEX = type_of(np.complex64)
 @pytest.mark.parametrize(
     ("name", "inputs", "outputs", "level", "reason"),
     [
-        ("ADD", [FLOAT, FLOAT, NUMBER], [FLOAT], 1, "the operation is used"),
+        ("ADD", [FLOAT, FLOAT, NUMBER], [FLOAT], 1, "earlier levels lack this operation"),
         ("ADD", [HALF, HALF, NUMBER], [HALF], 3, "TENSOR_FLOAT16"),
         ("ADD", [INT, INT, NUMBER], [INT], 4, "TENSOR_INT32"),
         ("ADD", [LONG, LONG, NUMBER], [LONG], BEYOND_NNAPI, "is TENSOR_INT64; expected"),
-        ("DIV", [FLOAT, FLOAT, NUMBER], [FLOAT], 2, "the operation is used"),
-        ("DEPTH_TO_SPACE", [FLOAT, NUMBER], [FLOAT], 1, "the operation is used"),
+        ("DIV", [FLOAT, FLOAT, NUMBER], [FLOAT], 2, "earlier levels lack this operation"),
+        ("DEPTH_TO_SPACE", [FLOAT, NUMBER], [FLOAT], 1, "earlier levels lack this operation"),
         ("DEPTH_TO_SPACE", [FLOAT, NUMBER, FLAG], [FLOAT], 3, "input 2"),
         ("RELU", [FIVE_D], [FIVE_D], BEYOND_NNAPI, "of rank 5; expected rank 1, 2, 3 or 4"),
         ("REAL", [COMPLEX], [FLOAT], BEYOND_NNAPI, "NNAPI has no such operation"),
