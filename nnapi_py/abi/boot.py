@@ -10,6 +10,7 @@ import numpy  # noqa: F401, ICN001 - its threads must start now, while signals a
 
 from nnapi_py import abi
 from nnapi_py.abi.exports import attach_missing_exports
+from nnapi_py.core import c_exit
 from nnapi_py.core.gate import gate
 from nnapi_py.core.log import logger
 
@@ -17,6 +18,7 @@ from nnapi_py.core.log import logger
 def start(*, embedded: bool) -> None:
     """Attach every callback. `embedded` says that the interpreter is ours, not the host's."""
     if embedded:
+        c_exit.outlives_handlers = True
         warnings.simplefilter("ignore")
         sys.unraisablehook = lambda event: logger.debug("ignored %r", event.exc_value)
     for module in pkgutil.iter_modules(abi.__path__, f"{abi.__name__}."):

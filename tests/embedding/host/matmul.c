@@ -63,6 +63,32 @@ STEP(compute) {
     check_product(true);
 }
 
+/* Not beside a step that computes on another thread. */
+STEP(recompile) {
+    NN(Compilation_free)(compilation);
+    compile();
+}
+
+static void recompile_and_compute(void) {
+    step_recompile();
+    step_compute();
+    puts("computed");
+}
+
+/* As the destructor of a C++ host's static object would. */
+STEP(recompile_at_exit) { atexit(recompile_and_compute); }
+
+static void keep_compiling(void) {
+    for (;;) step_recompile();
+}
+
+/* Leaves a thread compiling. */
+STEP(busy_compiling) {
+    step_recompile();
+    spawn(keep_compiling);
+    usleep(20000);
+}
+
 STEP(overflow) { printf("%g\n", multiply(3e38f, false)); }
 
 static bool computes_in_destructor;

@@ -5,15 +5,19 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 from typing import Any
+from weakref import finalize
 
 from llvmlite import binding as llvm
 
+from nnapi_py.core.errors import OpFailedError
 from nnapi_py.devices.jit.codegen import cache
 from nnapi_py.devices.jit.codegen.builder import Source
 from nnapi_py.devices.jit.codegen.target import Target
+from nnapi_py.devices.jit.codegen.teardown import Teardown
 
 llvm.initialize_all_targets()
 llvm.initialize_all_asmprinters()
+_teardown = Teardown()
 
 _PAUSES = {
     "x86_64": "call void @llvm.x86.sse2.pause()",
@@ -45,6 +49,7 @@ def runtime_module(target: Target) -> str:
     return Template(text).substitute(PAUSE=_PAUSES[target.machine])
 
 
+@_teardown.held_off()
 def compile_object(module: str, target: Target) -> bytes:
     """An object file. The IR is verified first, since LLVM aborts on bad input."""
     with llvm.create_context() as context, llvm.parse_assembly(module, context) as parsed:
@@ -59,13 +64,24 @@ class Library:
     def __init__(self, module: str, target: Target, cache_dir: Path | None = None) -> None:
         key = f"{llvm.llvm_version_info} {target.machine} {target.features}\n{module}"
         code = cache.fetch(cache_dir, key, lambda: compile_object(module, target))
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(target))
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-        self._engine.finalize_object()
+        with _teardown.held_off():
+            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(target))
+            finalize(self, _unload, self._engine).atexit = False
+            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            self._engine.finalize_object()
 
+    @_teardown.held_off()
     def address(self, name: str) -> int:
         """Where a function starts."""
         return int(self._engine.get_function_address(name))
+
+
+def _unload(engine: Any) -> None:
+    try:
+        with _teardown.held_off():
+            engine.close()
+    except OpFailedError:
+        engine.detach()
 
 
 def _machine(target: Target) -> Any:
