@@ -65,7 +65,8 @@ class Compilation(Finishable):
         """Say where devices may keep compiled code."""
         self.require_building()
         if folder:
-            self._settings = replace(self._settings, cache_dir=Path(folder).absolute())
+            with suppress(OSError):  # a relative path, and the working directory is gone
+                self._settings = replace(self._settings, cache_dir=Path(folder).absolute())
 
     def set_timeout(self, nanoseconds: int) -> None:
         """Limit how long `finish` may take; 0 lifts the limit."""
