@@ -60,7 +60,7 @@ def measure(name: str, interpreter: Interpreter) -> np.ndarray:
 
 
 threads = int(os.environ.setdefault("NNAPI_THREADS", "1"))
-ctypes.CDLL(nn.library_path())  # now the delegate finds libneuralnetworks.so by its name
+ctypes.CDLL(str(nn.library_path()))  # now the delegate finds libneuralnetworks.so by its name
 through_nnapi = Interpreter(
     sys.argv[1],
     experimental_delegates=[NnapiDelegate()],

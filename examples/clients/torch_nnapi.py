@@ -7,7 +7,7 @@ from torch.backends._nnapi.prepare import convert_model_to_nnapi
 
 import nnapi_py as nn
 
-ctypes.CDLL(nn.library_path())  # now PyTorch finds libneuralnetworks.so by its name
+ctypes.CDLL(str(nn.library_path()))  # now PyTorch finds libneuralnetworks.so by its name
 
 network = torch.nn.Sequential(
     torch.nn.Conv2d(3, 32, 3), torch.nn.ReLU(), torch.nn.MaxPool2d(2), torch.nn.Conv2d(32, 8, 1)
