@@ -89,8 +89,9 @@ def _why_not_these_operands(node: Node) -> str | None:
     if not x.type.size and any(value.type.size for value in node.outputs):
         return None if isinstance(op, joining.Joining) else "its input is empty"
     is_layer = op.multiply_adds([value.type for value in node.reads], node.outputs[0].type) > 0
-    if is_layer and others[0].type.is_quantized > x.type.is_quantized and others[0].data is None:
-        return "its weights are quantised, but not constant"
+    is_hybrid = is_layer and others[0].type.is_quantized > x.type.is_quantized
+    if is_hybrid and any(value.data is None for value in others):
+        return "its weights are quantised, but they or its bias are not constant"
     if isinstance(op, Gather) and op.batch_dims:
         return "it gathers with batch dimensions"
     if isinstance(op, Gather | reduction.ArgExtremum) and x.type.dims[op.axis] > _MAX_EXACT:

@@ -57,12 +57,10 @@ class Depthwise:
         kernel = Kernel(self.target, [*self._weights, source, *store.views], counts=2)
         vectors, rows = kernel.counts
         spare = self.target.registers - min(self.window.columns.taps, _MAX_UNROLLED_TAPS) - 2
-        for vector in kernel.loop(vectors):
-            channel = vector * self.target.lanes
-            for row in kernel.loop(rows):
-                for column, pixels in kernel.tiles(
-                    store.destination.shape[2], min(spare, _MAX_PIXELS)
-                ):
+        for row in kernel.loop(rows):
+            for column, pixels in kernel.tiles(store.destination.shape[2], min(spare, _MAX_PIXELS)):
+                for vector in kernel.loop(vectors):
+                    channel = vector * self.target.lanes
                     totals = [self._start(kernel, channel, lanes)] * pixels
                     self._slide(kernel, source, (row, column, channel), lanes, totals)
                     for pixel, total in enumerate(totals):

@@ -72,7 +72,7 @@ class Expression:
 
     def __init__(self, *operands: Expression) -> None:
         self.operands = operands
-        self.axes = frozenset[int]().union(*(operand.axes for operand in operands))
+        self.axes: frozenset[int] = frozenset[int]().union(*(operand.axes for operand in operands))
 
     def emit(self, point: Point) -> Value:
         """The instructions that compute it."""
@@ -149,10 +149,14 @@ class Load(Expression):
         self.axes = frozenset[int]().union(*(each.axes for each in self.views))
 
     def emit(self, point: Point) -> Value:
-        stored, encoding = self.stored(point), self.view.encoding
-        if encoding.dtype.itemsize < 4:
-            stored = stored.cast("sext" if encoding.dtype.kind == "i" else "zext", INT32)
-        return (stored - encoding.zero_point).cast("sitofp", FLOAT)
+        if self.view.encoding.dtype.kind == "f":
+            return self.stored(point)
+        return (self.whole(point, INT32) - self.view.encoding.zero_point).cast("sitofp", FLOAT)
+
+    def whole(self, point: Point, element: str) -> Value:
+        """The stored whole numbers, as elements that are at least as wide."""
+        is_signed = self.view.encoding.dtype.kind == "i"
+        return self.stored(point).cast("sext" if is_signed else "zext", element)
 
     def is_adjacent(self, axis: int) -> bool:
         """Whether the elements along an axis follow each other in memory."""

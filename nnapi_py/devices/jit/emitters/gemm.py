@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from nnapi_py.devices.jit.codegen import memory
-from nnapi_py.devices.jit.codegen.builder import Index, Offset, Source, Type, Value
+from nnapi_py.devices.jit.codegen.builder import FLOAT, Index, Offset, Source, Type, Value
 from nnapi_py.devices.jit.codegen.target import Target
 from nnapi_py.devices.jit.emitters.kernel import Call, Kernel
 from nnapi_py.devices.jit.emitters.products import WORD_BYTES, Product
@@ -21,6 +21,11 @@ class Tile(NamedTuple):
     channels: int
     # How many bytes of the next panel's weights to ask for with each word of this one's.
     lookahead: int = 0
+
+
+def most_pixels(target: Target, vectors: int, reserved: int) -> int:
+    """How many fit a tile, beside the weights, one pixel's word and `reserved` registers."""
+    return min((target.registers - reserved - 1) // vectors - 1, target.registers * 3 // 4)
 
 
 class _Loop(NamedTuple):
@@ -46,23 +51,30 @@ class Gemm:
     store: Store
 
     def __post_init__(self) -> None:
-        self._kernels: dict[int, Source] = {}
+        self._kernels: dict[tuple[int, int], Source] = {}
+
+    @property
+    def sums_excess(self) -> bool:
+        """Whether the weights' zero point is multiplied as one more vector, and taken off last."""
+        encoding = self.weights.encoding
+        return encoding.dtype == self.product.weights and encoding.zero_point != 0
 
     def calls(self, source: View, destination: View, origin: Sequence[int]) -> Iterator[Call]:
         """Fill `destination`, which lies at `origin` in the output and begins with a panel."""
-        images, rows, _, channels = destination.shape
+        images, rows, width, channels = destination.shape
         image, row, _, first = origin
         panel = self.tile.channels
         whole, rest = divmod(channels, panel)
         for offset, panels, size in (0, whole, panel), (whole * panel, 1, rest):
             if panels and size:
-                if size not in self._kernels:
-                    self._kernels[size] = self._emit(source, self.store.into(destination), size)
+                if (width, size) not in self._kernels:
+                    store = self.store.into(destination)
+                    self._kernels[width, size] = self._emit(source, store, size)
                 channel = first + offset
                 places = [source.place(), self.weights.place((image, channel // panel))]
                 places += [self.start.place([channel])] if self.start else []
                 places += self.store.places(destination[..., offset:], (image, row, 0, channel))
-                yield Call(self._kernels[size], (images, panels, rows), places)
+                yield Call(self._kernels[width, size], (images, panels, rows), places)
 
     def _emit(self, source: View, store: Store, channels: int) -> Source:
         views = [source, self.weights, *filter(None, [self.start]), *store.views]
@@ -72,6 +84,10 @@ class Gemm:
         width = self.target.lanes
         vectors = [(first, min(width, channels - first)) for first in range(0, channels, width)]
         loops = self._loops(source)
+        # A narrower last panel leaves registers for more pixels.
+        most = self.tile.pixels
+        if len(vectors) * width < self.tile.channels:
+            most = max(most, most_pixels(self.target, len(vectors) + self.sums_excess, 2))
         pitch = source.strides[2] * across.stride
         for image in kernel.loop(images):
             for panel in kernel.loop(panels):
@@ -79,9 +95,7 @@ class Gemm:
                 weights = kernel.address(self.weights, (image, panel))
                 ahead = [(weights + self.weights.strides[1]).value] * bool(self.tile.lookahead)
                 for row in kernel.loop(rows, ahead):
-                    for column, pixels in kernel.tiles(
-                        store.destination.shape[2], self.tile.pixels, ahead
-                    ):
+                    for column, pixels in kernel.tiles(store.destination.shape[2], most, ahead):
                         corner = kernel.address(source, (image, row * down.stride)) + column * pitch
                         first = [self._start(kernel, channel + at, lanes) for at, lanes in vectors]
                         sums = _Sums(self, kernel, first, pixels, pitch, ahead)
@@ -101,8 +115,9 @@ class Gemm:
         """Over the taps and the words, outermost first; adjacent runs are made one."""
         down, across = self.window
         strides = source.strides[1] * down.dilation, source.strides[2] * across.dilation, WORD_BYTES
-        _, _, rows, columns, words, panel, _ = self.weights.shape
-        lengths = (count * panel * WORD_BYTES for count in (columns * words, words, 1))
+        _, _, rows, columns, words, panel, depth = self.weights.shape
+        word_bytes = panel * depth * self.weights.array.itemsize
+        lengths = (count * word_bytes for count in (columns * words, words, 1))
         *outer, inner = map(_Loop, (rows, columns, words), strides, lengths)
         while outer and (
             outer[-1].count_ == 1 or outer[-1].source_stride == inner.count_ * WORD_BYTES
@@ -125,11 +140,10 @@ class _Sums:
     ) -> None:
         self._gemm, self._kernel, self._pitch, self._ahead = gemm, kernel, pitch, ahead
         self._vectors, self._type = len(first), first[0].type
-        # What the weights' zero point adds is summed as one more vector, and taken off at the end.
         zero_bytes = bytes([gemm.weights.encoding.zero_point % 256] * WORD_BYTES)
         excess = int.from_bytes(zero_bytes, signed=True)
-        self._excess = [kernel.literal(self._type, excess)] * bool(excess)
-        self._totals = [first + [first[0].like(0)] * bool(excess) for _ in range(pixels)]
+        self._excess = [kernel.literal(self._type, excess)] * gemm.sums_excess
+        self._totals = [first + [first[0].like(0)] * gemm.sums_excess for _ in range(pixels)]
 
     def add(self, loops: Sequence[_Loop], source: Offset, weights: Offset) -> None:
         """Emit the loops."""
@@ -145,8 +159,7 @@ class _Sums:
 
     def _add_word(self, source: Offset, weights: Offset) -> None:
         element, width = self._type
-        starts = (weights + vector * width * WORD_BYTES for vector in range(self._vectors))
-        panel = [memory.load(start, self._type) for start in starts] + self._excess
+        panel = [self._weights(weights, vector) for vector in range(self._vectors)] + self._excess
         for pixel, totals in enumerate(self._totals):
             x = memory.load(source + pixel * self._pitch, Type(element)).splat(width)
             for vector, factors in enumerate(panel):
@@ -154,6 +167,16 @@ class _Sums:
         if self._ahead:
             memory.prefetch(Offset(self._ahead[0]))
             self._ahead[0] = Offset(self._ahead[0], self._gemm.tile.lookahead).value
+
+    def _weights(self, start: Offset, vector: int) -> Value:
+        (element, width), product = self._type, self._gemm.product
+        dtype, zero_point, _ = self._gemm.weights.encoding
+        count = width * product.depth
+        address = start + vector * count * dtype.itemsize
+        if dtype == product.weights:
+            return memory.load(address, self._type)
+        wide = memory.load(address, Type("i8", count)).cast("sext", f"i{32 // product.depth}")
+        return (wide - zero_point).cast("sitofp" if element == FLOAT else "bitcast", element, width)
 
     def of(self, pixel: int) -> list[Value]:
         """A pixel's finished sums, a vector at a time."""

@@ -55,9 +55,9 @@ class Kernel(Function):
             address += position * stride
         return address
 
-    def read(self, view: View, index: Sequence[Index], lanes: int | None = None) -> Value:
-        """A vector of the stored elements from `index` on, which have to be adjacent."""
-        vector = Type(memory.element_of(view.encoding.dtype), self.target.lanes)
+    def read(self, view: View, index: Sequence[Index], lanes: int, width: int = 0) -> Value:
+        """A vector with `lanes` stored elements from `index` on, which have to be adjacent."""
+        vector = Type(memory.element_of(view.encoding.dtype), width or self.target.lanes)
         return memory.load(self.address(view, index), vector, lanes)
 
     def blocks(self, size: int, block: int) -> Iterator[tuple[Index, int]]:

@@ -16,7 +16,7 @@ def emit_loops(target: Target, store: Store) -> Source:
     shape = _merged(store)
     axes = [axis for axis, size in enumerate(shape) if size > 1] or [len(shape) - 1]
     width = target.lanes
-    if store.copied and store.copied.is_adjacent(axes[-1]):
+    if store.moved and store.moved.is_adjacent(axes[-1]):
         itemsize = store.destination.array.itemsize
         if store.destination.strides[axes[-1]] == itemsize:
             width = target.lanes * 4 // itemsize
@@ -35,7 +35,7 @@ def _nest(store: Store, point: Point, axes: Sequence[int], unbound: Sequence[int
         store.emit(point)
         return
     axis, *inner_axes = axes
-    unroll = 4 if not inner_axes and (axis in store.reduced or store.copied) else 1
+    unroll = 4 if not inner_axes and (axis in store.reduced or store.moved) else 1
     for inner in point.sweep(axis, unroll):
         _nest(store, inner, inner_axes, [other for other in unbound if other != axis])
 

@@ -19,6 +19,8 @@ class Product(NamedTuple):
     add: Callable[[Value, Value, Value], Value]
     # The registers that it needs besides.
     temporaries: int = 0
+    # What one takes, among many.
+    cycles: float = 0.5
 
     @property
     def depth(self) -> int:
@@ -45,5 +47,5 @@ def _add_quads(total: Value, x: Value, weights: Value) -> Value:
 
 FLOAT_PRODUCT = Product(np.dtype(np.float32), np.dtype(np.float32), FLOAT, multiply_add)
 # Neither of these saturates, so their sums are exact.
-PAIR_PRODUCT = Product(np.dtype(np.int16), np.dtype(np.int16), INT32, _add_pairs, temporaries=1)
+PAIR_PRODUCT = Product(np.dtype(np.int16), np.dtype(np.int16), INT32, _add_pairs, 1, 0.65)
 BYTE_PRODUCT = Product(np.dtype(np.uint8), np.dtype(np.int8), INT32, _add_quads)

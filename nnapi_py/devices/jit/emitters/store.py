@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from nnapi_py.devices.jit.codegen import maths, memory
 from nnapi_py.devices.jit.codegen.builder import FLOAT, INT32, Index, Value
-from nnapi_py.devices.jit.emitters.expressions import Expression, Load, Point, Reduce, Rounded
+from nnapi_py.devices.jit.emitters.expressions import Expression, Head, Load, Point, Reduce, Rounded
 from nnapi_py.devices.jit.emitters.kernel import Kernel
 from nnapi_py.devices.jit.emitters.views import Place, View
 
@@ -28,11 +28,13 @@ class Store:
         return [self.destination, *self.sources]
 
     @property
-    def copied(self) -> Load | None:
-        """The expression, if its bytes can be written as they are."""
-        load = self.expression
-        is_copy = isinstance(load, Load) and load.view.encoding == self.destination.encoding
-        return load if isinstance(load, Load) and is_copy else None
+    def moved(self) -> Load | None:
+        """The expression, if it is elements that need at most widening and another zero point."""
+        if not isinstance(self.expression, Load):
+            return None
+        old, new = self.expression.view.encoding, self.destination.encoding
+        is_recoded = old.steps and new.dtype.kind != "f" and old.dtype.itemsize == 1
+        return self.expression if old == new or is_recoded else None
 
     def into(self, destination: View) -> Store:
         """The same values, for a part of the space or in another encoding."""
@@ -57,10 +59,12 @@ class Store:
             memory.store(point.kernel.address(view, single.index), value.shuffle([lane]), 1)
 
     def _encoded(self, point: Point) -> Value:
-        if load := self.copied:
-            return load.stored(point)
         dtype, zero_point, steps = self.destination.encoding
         element = memory.element_of(dtype)
+        if load := self.moved:
+            return load.whole(point, element) + (zero_point - load.view.encoding.zero_point)
+        if isinstance(self.expression, Head) and point.head and steps is None:
+            return point.head.cast("sitofp", element)
         if element == FLOAT or steps is None:
             return point.value(self.expression).cast("fptosi", element)
         if isinstance(self.expression, Rounded):

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from nnapi_py.core import quantization
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import Array, OperandType
 
@@ -38,10 +39,15 @@ class Encoding(NamedTuple):
         dtype = np.dtype(dtype)
         if self.steps is None or dtype.itemsize > 1:
             return Encoding(dtype, 0, self.steps)
-        return Encoding(dtype, np.iinfo(dtype).min - self.steps.start, self.steps)
+        return Encoding(dtype, int(np.iinfo(dtype.name).min) - self.steps.start, self.steps)
 
 
 FLOATS = Encoding(np.dtype(np.float32))
+
+
+def step_size(operand: OperandType) -> Array:
+    """The real value of one step, in a shape that broadcasts against the operand."""
+    return quantization.scales(operand) if operand.is_quantized else np.ones(1, np.float32)
 
 
 class Home(Enum):

@@ -13,6 +13,8 @@ from nnapi_py.devices.jit.emitters.views import Encoding, Home, View
 from nnapi_py.devices.jit.lowering.stages import Loops, Stage
 from nnapi_py.ir.graph import Graph, Value
 
+_LEAST_SPARE_BYTES = 2 << 20
+
 
 class Check(NamedTuple):
     """A float that is 0 after a run, unless the run has failed with this message."""
@@ -30,10 +32,21 @@ class Assembly:
         self.checks: list[Check] = []
         # The operations that the stages added from now on belong to.
         self.operations: Sequence[int] = ()
+        constants = {v for node in graph.nodes for v in node.reads if v.data is not None}
+        self._spare_bytes = _LEAST_SPARE_BYTES + sum(value.type.nbytes for value in constants)
         self._views = {
             value: View.new(value.type.dims, Encoding.of(value.type), Home.CALLER)
             for value in (*graph.inputs, *graph.outputs)
         }
+
+    def spend(self, size: int, leaving: int = 0) -> bool:
+        """Whether weights may grow by so many bytes for the sake of speed: to double, in all.
+
+        The first layers are served first; they use each weight the most often.
+        """
+        is_granted = size + leaving <= self._spare_bytes
+        self._spare_bytes -= size * is_granted
+        return is_granted
 
     def view(self, value: Value) -> View:
         """All of a value, in its shape."""

@@ -1,5 +1,6 @@
 """Chooses how to do a dense convolution, and prepares its weights for that."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,16 @@ from nnapi_py.devices.jit.emitters.products import (
     Product,
 )
 from nnapi_py.devices.jit.emitters.store import Store
-from nnapi_py.devices.jit.emitters.views import View
+from nnapi_py.devices.jit.emitters.views import Encoding, View
 from nnapi_py.devices.jit.lowering import tiling
 from nnapi_py.devices.jit.lowering.assembly import Assembly
 from nnapi_py.devices.jit.lowering.packing import pack
-from nnapi_py.devices.jit.lowering.stages import DenseStage, WinogradStage
+from nnapi_py.devices.jit.lowering.stages import POINTWISE, DenseStage
+from nnapi_py.devices.jit.lowering.winograd_stage import SpectralFilter, WinogradStage
 from nnapi_py.ops.window import Window
+
+# With fewer pixels, fetching the weights takes longer than widening them on the way.
+_FEW_PIXELS = 64
 
 
 class Layer(NamedTuple):
@@ -34,11 +39,11 @@ class Layer(NamedTuple):
         return all(view.is_constant for view in self if view)
 
 
-def choose_product(target: Target, layer: Layer) -> Product:
+def choose_product(target: Target, source: View, layer: Layer) -> Product:
     """The quickest that is exact."""
-    encoding, depth = layer.weights.encoding, layer.weights.shape[-1]
-    if encoding.steps is None:
+    if source.encoding.steps is None:
         return FLOAT_PRODUCT
+    encoding, depth = layer.weights.encoding, layer.weights.shape[-1]
     # The zero point of the weights is multiplied by whole words of the input.
     can_subtract = not encoding.stored_as(np.int8).zero_point or depth % BYTE_PRODUCT.depth == 0
     is_possible = target.has_byte_dot and layer.is_constant and can_subtract
@@ -47,9 +52,13 @@ def choose_product(target: Target, layer: Layer) -> Product:
 
 def add_dense(assembly: Assembly, source: View, window: Window, layer: Layer, store: Store) -> None:
     """Add the stage that convolves `source`, with `store` for its epilogue."""
-    target, (weights, start) = assembly.target, layer
-    _, height, width, channels = store.destination.shape
-    product = choose_product(target, layer)
+    target, product = assembly.target, choose_product(assembly.target, source, layer)
+    if spectral := _spectral(assembly, source, window, layer, product, store):
+        assembly.add(WinogradStage(target, source, window, spectral, store))
+        return
+    (weights, start), (_, height, width, channels) = layer, store.destination.shape
+    if all(axis.taps == 1 and not axis.before and not axis.after for axis in window):
+        source, window = source[:, :: window.rows.stride, :: window.columns.stride], POINTWISE
     *outer, columns, depth = weights.shape
     if depth % product.depth and window.columns.dilation == 1:
         # A row of taps is one run of the input, so only its end needs filling up to a word.
@@ -57,13 +66,23 @@ def add_dense(assembly: Assembly, source: View, window: Window, layer: Layer, st
         weights = weights.reshape(*outer, 1, columns * depth)
     if product is BYTE_PRODUCT:
         start = _less_zero_point(layer, source.encoding.stored_as(np.uint8).zero_point)
-    extra = bool(weights.encoding.stored_as(product.weights).zero_point)
-    tile = tiling.choose_tile(target, width, channels, product.temporaries, extra).tile
-    if weights.is_constant:
-        tile = tiling.with_lookahead(tile, height, width)
-    packed = pack(assembly, weights, product, tile.channels)
+    encoding = _choose_encoding(assembly, weights, product, height * width)
+    extra = product is BYTE_PRODUCT and bool(encoding.zero_point)
+    reserved = product.temporaries + bool(encoding.zero_point and not extra)
+    tile = tiling.choose_tile(target, width, channels, reserved, extra).tile
+    packed = pack(assembly, weights, product, tile.channels, encoding)
     packed = packed.broadcast_to((source.shape[0], *packed.shape[1:]))
+    tile = tiling.with_lookahead(tile, packed, height, width)
     assembly.add(DenseStage(source, Gemm(target, product, tile, window, packed, start, store)))
+
+
+def _choose_encoding(assembly: Assembly, weights: View, product: Product, pixels: int) -> Encoding:
+    """As the product takes them, or as bytes that the kernel widens."""
+    wide = weights.encoding.stored_as(product.weights)
+    growth = weights.array.size * (wide.dtype.itemsize - weights.array.itemsize)
+    if growth > 0 and weights.is_constant and (pixels < _FEW_PIXELS or not assembly.spend(growth)):
+        return weights.encoding.stored_as(np.int8)
+    return wide
 
 
 def _less_zero_point(layer: Layer, zero_point: int) -> View:
@@ -73,22 +92,30 @@ def _less_zero_point(layer: Layer, zero_point: int) -> View:
     return View.constant((layer.bias.array if layer.bias else 0) - sums * np.int32(zero_point))
 
 
-def winograd_side(target: Target, window: Window, layer: Layer) -> int:
-    """The side of the squares in which to convolve, or 0 for the direct method."""
+def _spectral(
+    assembly: Assembly, source: View, window: Window, layer: Layer, product: Product, store: Store
+) -> SpectralFilter | None:
+    """The layer for Winograd's method, if that pays. On bytes it would not: spectra are wider."""
     is_plain = all(axis[1:4] == (winograd.TAPS, 1, 1) for axis in window)
-    if not (is_plain and layer.is_constant and layer.weights.encoding.steps is None):
-        return 0
-    outputs, _, _, inputs = layer.weights.shape
-    return tiling.choose_winograd(target, window.rows.steps, window.columns.steps, inputs, outputs)
-
-
-def add_winograd(
-    assembly: Assembly, source: View, window: Window, weights: View, side: int, store: Store
-) -> None:
-    """Like `add_dense`, but the bias is left to the epilogue."""
-    rows, columns = (-(-size // side) for size in store.destination.shape[1:3])
-    tile = tiling.choose_tile(assembly.target, columns, weights.shape[0], 0).tile
-    spectra = winograd.transform_filter(weights.array, side)[:, :, np.newaxis, np.newaxis]
-    packed = pack(assembly, View.constant(spectra), FLOAT_PRODUCT, tile.channels)
-    tile = tiling.with_lookahead(tile, rows, columns)
-    assembly.add(WinogradStage(assembly.target, source, window, packed, tile, store))
+    if not (is_plain and layer.is_constant and layer.bias) or product is BYTE_PRODUCT:
+        return None
+    target, (_, height, width, outputs) = assembly.target, store.destination.shape
+    steps = source.encoding.steps
+    sides = tiling.rank_winograd(target, product, height, width, source.shape[3], outputs)
+    for side in sides:
+        method = winograd.transforms(side, whole=steps is not None)
+        weights = layer.weights.array.astype(np.float32) - layer.weights.encoding.zero_point
+        if steps:
+            largest_sum = float(abs(weights).sum((1, 2, 3)).max()) * max(-steps[0], steps[-1])
+            if largest_sum >= 2 ** (31 - method.lost_bits):
+                continue
+        count = len(method.inputs) ** 2 * weights.size // winograd.TAPS**2
+        growth = count * product.weights.itemsize - layer.weights.array.nbytes
+        # Smaller squares gain more for each byte, so larger ones must leave enough for others.
+        if assembly.spend(growth, leaving=2 * growth * (side > sides[-1])):
+            squares = math.prod(-(-size // side) for size in (height, width))
+            tile = tiling.choose_tile(target, squares, outputs, product.temporaries).tile
+            spectra = View.constant(method.of_filter(weights)[:, :, np.newaxis, np.newaxis])
+            packed = pack(assembly, spectra, product, tile.channels, Encoding(product.weights))
+            return SpectralFilter(method, product, tile, packed, layer.bias)
+    return None

@@ -10,9 +10,9 @@ from nnapi_py.core import quantization
 from nnapi_py.core.codes import FuseCode
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.devices.jit.codegen import maths
-from nnapi_py.devices.jit.emitters.expressions import Apply, Expression, Load, Number, Rounded
+from nnapi_py.devices.jit.emitters.expressions import Apply, Expression, Head, Load, Number, Rounded
 from nnapi_py.devices.jit.emitters.store import Store
-from nnapi_py.devices.jit.emitters.views import View
+from nnapi_py.devices.jit.emitters.views import View, step_size
 from nnapi_py.devices.jit.lowering.assembly import Assembly
 from nnapi_py.devices.jit.lowering.formulas import find, formula
 from nnapi_py.devices.jit.lowering.fusion import Group
@@ -35,13 +35,13 @@ def lower_group(assembly: Assembly, group: Group) -> None:
         return
     if isinstance(last.op, Reshaping):
         assembly.alias(last.outputs[0], assembly.view(last.reads[0]))
-    elif isinstance(last.op, Rearrangement) and find(MOVES, last.kind):
+    elif isinstance(last.op, Rearrangement) and find(MOVES, last.kind) is not None:
         _move(assembly, last.op, last)
     elif layer := find(LAYERS, first.kind):
 
-        def epilogue(sums: Expression, scale: Array, arrange: Arrange) -> Store:
+        def epilogue(scale: Array, arrange: Arrange) -> Store:
             formulas = _Formulas(assembly, group, arrange)
-            formulas.define(first, sums, scale)
+            formulas.define(first, Head(), scale)
             return formulas.store(group.nodes[1:])
 
         layer(assembly, first.op, first, epilogue)
@@ -76,10 +76,6 @@ def _limited(steps: Expression, activation: FuseCode, output: OperandType) -> Ex
     return Apply(lambda x: maths.clamp(x, low, high), steps)
 
 
-def _step_size(operand: OperandType) -> Array:
-    return quantization.scales(operand) if operand.is_quantized else _ONE
-
-
 class _Formulas:
     """The steps of each value of a group. Results are rounded even where they are not stored."""
 
@@ -91,7 +87,7 @@ class _Formulas:
         """`numbers` times `scale` are the node's real results, before its activation."""
         output = node.outputs[0]
         activation = getattr(node.op, "activation", getattr(node.op, "fuse_code", FuseCode.NONE))
-        steps = self._times(numbers, scale / _step_size(output.type))
+        steps = self._times(numbers, scale / step_size(output.type))
         self._steps[output] = _limited(steps, activation, output.type)
 
     def store(self, nodes: Sequence[Node]) -> Store:
@@ -106,12 +102,12 @@ class _Formulas:
                 ):
                     self._steps[node.outputs[0]] = steps
                 else:
-                    self.define(node, steps, _step_size(x.type))
+                    self.define(node, steps, step_size(x.type))
             elif isinstance(node.op, Cast):
                 stored = Apply(operator.add, self._steps_of(x), Number(x.type.zero_point))
                 self.define(node, stored, _ONE)
             else:
-                inputs = [self._times(self._steps_of(v), _step_size(v.type)) for v in node.reads]
+                inputs = [self._times(self._steps_of(v), step_size(v.type)) for v in node.reads]
                 self.define(node, formula(node, inputs), _ONE)
         output, shape = self._group.nodes[-1].outputs[0], self._group.space
         if output.type.size != math.prod(shape):

@@ -8,12 +8,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from nnapi_py.core import quantization
 from nnapi_py.core.types import Array
 from nnapi_py.devices.jit.emitters.depthwise import Depthwise
-from nnapi_py.devices.jit.emitters.expressions import Apply, Expression, Head, Load
 from nnapi_py.devices.jit.emitters.store import Store
-from nnapi_py.devices.jit.emitters.views import View
+from nnapi_py.devices.jit.emitters.views import View, step_size
 from nnapi_py.devices.jit.lowering import dense, tiling
 from nnapi_py.devices.jit.lowering.assembly import Assembly
 from nnapi_py.devices.jit.lowering.dense import Layer
@@ -31,23 +29,21 @@ Arrange = Callable[[View], View]
 class Epilogue(Protocol):
     """What is done to a layer's sums."""
 
-    def __call__(self, sums: Expression, scale: Array, arrange: Arrange, /) -> Store:
-        """`sums` times `scale`, which broadcasts against the output, are the real results.
+    def __call__(self, scale: Array, arrange: Arrange, /) -> Store:
+        """The sums times `scale`, which broadcasts against the output, are the real results.
 
         `arrange` turns a view in the shape of the output into the NHWC image that is computed.
         """
 
 
-def _layer(assembly: Assembly, x: Value, weights: Value, bias: Value | None) -> tuple[Layer, Array]:
+def _layer(
+    assembly: Assembly, x: Value, weights: Value, bias: Value | None = None
+) -> tuple[Layer, Array]:
     """The constants, and the real value of 1 in its sums."""
-    start = bias and assembly.view(bias)
-    if x.type.is_quantized:
-        scale = x.type.scale * quantization.scales(weights.type).ravel()
-        return Layer(assembly.view(weights), start), scale
-    if weights.type.is_quantized and weights.data is not None:
-        real = quantization.dequantize(weights.data, weights.type)
-        return Layer(View.constant(real), start), np.ones(1)
-    return Layer(assembly.view(weights), start), np.ones(1)
+    start, scale = bias and assembly.view(bias), step_size(weights.type).ravel()
+    if start and weights.type.is_quantized > x.type.is_quantized:
+        start = View.constant(start.array / scale)
+    return Layer(assembly.view(weights), start), scale * step_size(x.type)
 
 
 def _convolution(assembly: Assembly, op: Convolution, node: Node, epilogue: Epilogue) -> None:
@@ -55,43 +51,20 @@ def _convolution(assembly: Assembly, op: Convolution, node: Node, epilogue: Epil
     source, window = assembly.view(x), op.window(x.type, weights.type)
     layer, scale = _layer(assembly, *node.reads)
     if isinstance(op, DepthwiseConv2D):
-        _depthwise(assembly, source, window, layer, epilogue(Head(), scale, lambda view: view))
+        _depthwise(assembly, source, window, layer, epilogue(scale, lambda view: view))
         return
     outputs, _, _, depth = weights.type.dims
     groups = source.shape[3] // depth
     if depth == 1 and groups > 1:
         layer = layer._replace(weights=layer.weights.transpose(3, 1, 2, 0))
-        _depthwise(assembly, source, window, layer, epilogue(Head(), scale, lambda view: view))
+        _depthwise(assembly, source, window, layer, epilogue(scale, lambda view: view))
         return
     for group in range(groups):
         channels = slice(group * outputs // groups, (group + 1) * outputs // groups)
         part = Layer(*(view[channels] for view in layer if view))
         inputs = source[..., group * depth : (group + 1) * depth]
-        _dense(assembly, inputs, window, part, scale, epilogue, (..., channels))
-
-
-def _dense(
-    assembly: Assembly,
-    source: View,
-    window: Window,
-    layer: Layer,
-    scale: Array,
-    epilogue: Epilogue,
-    part: tuple[Any, ...],
-) -> None:
-    """Convolve into the part of the output that this subscript names."""
-    arrange = operator.itemgetter(part)
-    if side := dense.winograd_side(assembly.target, window, layer):
-        assert layer.bias is not None
-        sums = Apply(
-            operator.add, Head(), Load(layer.bias.broadcast_to((1, 1, 1, *layer.bias.shape)))
-        )
-        store = epilogue(sums, scale, arrange)
-        dense.add_winograd(assembly, source, window, layer.weights, side, store)
-        return
-    if all(axis.taps == 1 and not axis.before and not axis.after for axis in window):
-        source, window = source[:, :: window.rows.stride, :: window.columns.stride], POINTWISE
-    dense.add_dense(assembly, source, window, layer, epilogue(Head(), scale, arrange))
+        store = epilogue(scale, operator.itemgetter((..., channels)))
+        dense.add_dense(assembly, inputs, window, part, store)
 
 
 def _depthwise(
@@ -119,7 +92,7 @@ def _transposed(assembly: Assembly, op: TransposeConv2D, node: Node, epilogue: E
             zeros = np.full(shape, taps.encoding.zero_point, taps.encoding.dtype)
             taps = View.constant(zeros, taps.encoding)
         part = np.s_[:, row :: down.stride, column :: across.stride]
-        store = epilogue(Head(), scale, operator.itemgetter(part))
+        store = epilogue(scale, operator.itemgetter(part))
         dense.add_dense(assembly, source, Window(rows, columns), Layer(taps, layer.bias), store)
 
 
@@ -136,8 +109,8 @@ def _multiply(assembly: Assembly, a: View, layer: Layer, scale: Array, epilogue:
     layer = layer._replace(weights=layer.weights[..., np.newaxis, np.newaxis, :])
     (matrices, rows, depth), units = a.shape, layer.weights.shape[-4]
     target = assembly.target
-    width = tiling.choose_row_length(target, rows, units, dense.choose_product(target, layer))
-    store = epilogue(Head(), scale, lambda view: view.reshape(matrices, -1, width, units))
+    width = tiling.choose_row_length(target, rows, units, dense.choose_product(target, a, layer))
+    store = epilogue(scale, lambda view: view.reshape(matrices, -1, width, units))
     dense.add_dense(assembly, a.reshape(matrices, -1, width, depth), POINTWISE, layer, store)
 
 
@@ -148,7 +121,7 @@ def _fully_connected(assembly: Assembly, _: FullyConnected, node: Node, epilogue
 
 
 def _batch_matmul(assembly: Assembly, op: BatchMatmul, node: Node, epilogue: Epilogue) -> None:
-    (weights, _), scale = _layer(assembly, *node.reads, None)
+    (weights, _), scale = _layer(assembly, *node.reads)
     a, batch = assembly.view(node.reads[0]), node.outputs[0].type.dims[:-2]
     a = a.through(np.matrix_transpose) if op.transpose_a else a
     weights = weights if op.transpose_b else weights.through(np.matrix_transpose)
@@ -168,7 +141,7 @@ def _pool(
         heights, widths = (stop - first for first, stop in (axis.extents() for axis in window))
         inside = np.outer(heights, widths)[..., np.newaxis]
         scale = scale / (math.prod(op.size) if op.count_padding else inside)
-    store = epilogue(Head(), scale, lambda view: view)
+    store = epilogue(scale, lambda view: view)
     pool = Depthwise(assembly.target, window, store, takes_maximum=isinstance(op, MaxPool2D))
     assembly.add(DepthwiseStage(assembly.view(x), pool))
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from nnapi_py.devices.jit.emitters.products import Product
-from nnapi_py.devices.jit.emitters.views import View
+from nnapi_py.devices.jit.emitters.views import Encoding, View
 from nnapi_py.devices.jit.lowering.assembly import Assembly
 
 
-def pack(assembly: Assembly, weights: View, product: Product, panel: int) -> View:
+def pack(
+    assembly: Assembly, weights: View, product: Product, panel: int, encoding: Encoding
+) -> View:
     """From [*batch, channels, tap rows, tap columns, depth] to what `Gemm` takes.
 
     Weights that are known only at the run are packed then, by the same copies.
@@ -15,7 +17,6 @@ def pack(assembly: Assembly, weights: View, product: Product, panel: int) -> Vie
     *batch, channels, rows, columns, depth = weights.shape
     panels, words = -(-channels // panel), -(-depth // product.depth)
     inner = panels, rows, columns, words, panel, product.depth
-    encoding = weights.encoding.stored_as(product.weights)
     packed = assembly.room_for(weights, (*batch, *inner), encoding)
     if channels % panel or depth % product.depth:
         assembly.fill(0, packed.reshape(-1))

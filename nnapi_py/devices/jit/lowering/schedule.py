@@ -14,6 +14,8 @@ from nnapi_py.devices.jit.lowering.stages import Loops, Stage, WindowStage
 
 # Less work than this is done before another core has fetched its operands.
 MIN_SHARE_CYCLES = 8_000
+# Enough for several cache lines of each pixel, and few enough for a small image to stay near.
+_SLICE_CHANNELS = 48
 
 
 class Step(NamedTuple):
@@ -136,7 +138,7 @@ class _Pipeline:
         room = self._target.cache_bytes // 2
         if self._is_sliceable and self._last.is_channelwise:
             multiple = self._channel_multiple
-            panel = min(-(-3 * self._target.lanes // multiple) * multiple, channels)
+            panel = min(-(-_SLICE_CHANNELS // multiple) * multiple, channels)
             if self._footprint(height, panel) <= room:
                 return height, panel
         # Weights that overflow the cache are read again for each band, which is then worse.

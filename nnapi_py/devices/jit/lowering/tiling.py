@@ -5,17 +5,20 @@ from typing import NamedTuple
 
 from nnapi_py.devices.jit.codegen.target import Target
 from nnapi_py.devices.jit.emitters import winograd
-from nnapi_py.devices.jit.emitters.gemm import Tile
+from nnapi_py.devices.jit.emitters.gemm import Tile, most_pixels
 from nnapi_py.devices.jit.emitters.kernel import even_tiles
-from nnapi_py.devices.jit.emitters.products import FLOAT_PRODUCT, WORD_BYTES, Product
+from nnapi_py.devices.jit.emitters.products import WORD_BYTES, Product
+from nnapi_py.devices.jit.emitters.views import View
 
 CACHE_LINE = 64
 _PRODUCTS_PER_CYCLE = 2
 _PRODUCT_LATENCY = 4
 # Loads do not fully hide behind products, and those of weights often miss the first cache.
-_BROADCAST_COST, _WEIGHTS_COST, _LOOP_COST = 0.05, 0.15, 0.3
+_BROADCAST_COST, _WEIGHTS_COST, _LOOP_COST = 0.1, 0.15, 0.3
 # Weights that fit no core's own cache arrive at about this rate.
-_STREAMED_BYTES_PER_CYCLE = 16
+_STREAMED_BYTES_PER_CYCLE = 8
+# For each vector of each point, on the way in or out.
+_TRANSFORM_COST = 3
 _MAX_PANEL_VECTORS = 8
 _MAX_LOOKAHEAD_PASSES = 64
 
@@ -34,20 +37,22 @@ def choose_tile(target: Target, width: int, channels: int, reserved: int, extra:
     It leaves `reserved` registers alone, and sums `extra` vectors besides those of its panel.
     """
     needed = -(-channels // target.lanes)
-    choices = []
-    for vectors in range(1, min(needed, _MAX_PANEL_VECTORS) + 1):
-        free = target.registers - reserved - 1 - (vectors + extra)
-        if (pixels := min(free // (vectors + extra), width)) < 1:
-            break
-        panels = (vectors, needed // vectors), (needed % vectors, 1)
-        cost = sum(
-            count * repeats * _step_cost(length, size + extra)
-            for length, count in even_tiles(width, pixels)
-            for size, repeats in panels
-            if size
+
+    def pixels(vectors: int) -> int:
+        return min(most_pixels(target, vectors + extra, reserved), width)
+
+    def cost(vectors: int) -> float:
+        tiles = even_tiles(width, pixels(vectors)) if vectors else ()
+        return sum(count * _step_cost(length, vectors + extra) for length, count in tiles)
+
+    return min(
+        Choice(
+            needed // size * cost(size) + cost(needed % size),
+            Tile(pixels(size), size * target.lanes),
         )
-        choices.append(Choice(cost, Tile(pixels, vectors * target.lanes)))
-    return min(choices)
+        for size in range(1, min(needed, _MAX_PANEL_VECTORS) + 1)
+        if pixels(size) > 0
+    )
 
 
 def _step_cost(pixels: int, vectors: int) -> float:
@@ -56,12 +61,13 @@ def _step_cost(pixels: int, vectors: int) -> float:
     return max(busiest, _PRODUCT_LATENCY + 1) + overhead
 
 
-def with_lookahead(tile: Tile, rows: int, width: int) -> Tile:
+def with_lookahead(tile: Tile, weights: View, rows: int, width: int) -> Tile:
     """Fetches the next panel while this one is in use, where few pixels share the wait for it."""
     passes = rows * -(-width // tile.pixels)
-    if not 1 < passes <= _MAX_LOOKAHEAD_PASSES:
+    if not (weights.is_constant and 1 < passes <= _MAX_LOOKAHEAD_PASSES):
         return tile
-    return tile._replace(lookahead=min(-(-tile.channels * WORD_BYTES // passes), CACHE_LINE))
+    word_bytes = weights[0, 0, 0, 0, 0].array.nbytes
+    return tile._replace(lookahead=min(-(-word_bytes // passes), CACHE_LINE))
 
 
 def choose_row_length(target: Target, pixels: int, channels: int, product: Product) -> int:
@@ -75,20 +81,21 @@ def choose_row_length(target: Target, pixels: int, channels: int, product: Produ
     return best if cost(best) <= 1.1 * cost(pixels) else pixels
 
 
-def choose_winograd(target: Target, height: int, width: int, inputs: int, outputs: int) -> int:
-    """The side of the squares for a 3x3 convolution, or 0 if the direct method is as quick."""
+def rank_winograd(
+    target: Target, product: Product, height: int, width: int, inputs: int, outputs: int
+) -> list[int]:
+    """The sides of the squares that beat a direct 3x3 convolution, the best first."""
+    words = -(-inputs // product.depth)
 
     def cost(side: int) -> float:
         points = (side + winograd.TAPS - 1) ** 2
-        rows, columns = -(-height // side), -(-width // side)
-        row_cost = choose_tile(target, columns, outputs, FLOAT_PRODUCT.temporaries).cost
-        streaming = points * inputs * outputs * WORD_BYTES / _STREAMED_BYTES_PER_CYCLE
-        products = max(points * rows * inputs * row_cost, streaming) + streaming / 2
-        if side == 1:
-            return products
-        vectors = -(-inputs // target.lanes) + -(-outputs // target.lanes)
-        return products + 5 * points * rows * columns * vectors
+        squares = -(-height // side) * -(-width // side)
+        steps = choose_tile(target, squares, outputs, product.temporaries).cost
+        products = points * words * steps * product.cycles * _PRODUCTS_PER_CYCLE
+        streaming = points * words * outputs * WORD_BYTES / _STREAMED_BYTES_PER_CYCLE
+        vectors = -(-words // target.lanes) + -(-outputs // target.lanes)
+        transforms = _TRANSFORM_COST * points * squares * vectors * (side > 1)
+        return max(products, streaming) + streaming / 4 + transforms
 
     # Squares of one output cost what the direct method does.
-    side = min((1, *winograd.POINTS), key=cost)
-    return side if cost(side) < 0.85 * cost(1) else 0
+    return sorted((side for side in winograd.SIDES if cost(side) < 0.85 * cost(1)), key=cost)
