@@ -58,7 +58,8 @@ def _function(node: Node) -> Callable[..., Array]:
         spans = sliding_window_view(np.pad(x, margins), (rows.span, columns.span), axis=(2, 3))
         positions = spans[:, :, :: rows.stride, :: columns.stride]
         taps = positions[..., :: rows.dilation, :: columns.dilation]
-        sums = np.einsum("nchwij,oijc->nohw", taps, weights, optimize=True)
-        return (sums + bias[:, None, None]).clip(*ACTIVATION_RANGES[op.activation])
+        sums: Array = np.einsum("nchwij,oijc->nohw", taps, weights, optimize=True)
+        sums += bias[:, None, None]
+        return sums.clip(*ACTIVATION_RANGES[op.activation])
 
     return convolve

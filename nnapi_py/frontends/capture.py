@@ -118,7 +118,7 @@ class _Writer:
             "extension": extension and [extension.extension, extension.code, extension.data.hex()],
             "omitted": value is OMITTED,
         }
-        described = {"type": declared.code.name, "shape": declared.shape}
+        described: _Json = {"type": declared.code.name, "shape": declared.shape}
         described |= {key: field for key, field in optional.items() if field}
         if isinstance(value, ModelSpec):
             return {**described, "model": self._numbers[value]}

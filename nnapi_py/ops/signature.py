@@ -113,7 +113,7 @@ def _search(kind: type[Op], inputs: Codes, outputs: Codes) -> tuple[Signature, N
     raise BadDataError(complaint)
 
 
-_match: Callable[[type[Op], Codes, Codes], tuple[Signature, Need]] = lru_cache(4096)(_search)
+_match: Callable[[type[Op], Codes, Codes], tuple[Signature, Need]] = lru_cache(4096)(_search)  # type: ignore[assignment]
 
 
 def _signatures(kind: type[Op], input_count: int, output_count: int) -> Iterator[Signature]:

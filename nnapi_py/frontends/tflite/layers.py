@@ -8,7 +8,7 @@ import numpy as np
 from nnapi_py.core.codes import FuseCode, PaddingCode
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import OperandType
-from nnapi_py.frontends.assembly import constant, integers, value_of
+from nnapi_py.frontends.assembly import Argument, constant, integers, value_of
 from nnapi_py.frontends.tflite.call import Call, Rule, same
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops.conversion import Dequantize
@@ -95,7 +95,7 @@ def transpose_conv(
     activation: FuseCode = FuseCode.NONE,
 ) -> None:
     """A result of exactly `shape`, in NNAPI's own form wherever that gives the same."""
-    operands = (*tensors, shape, int(padding), *stride, int(activation), False)
+    operands: list[Argument] = [*tensors, shape, int(padding), *stride, int(activation), False]
     sizes, (x, weights, bias) = value_of(shape), [tensor.type for tensor in tensors]
     if sizes is not None and all(tensor.is_static for tensor in (x, weights, bias)):
         wanted = tuple(sizes.ravel().tolist())

@@ -76,7 +76,7 @@ def _pad(call: Call) -> None:
 def _batch_to_space(call: Call) -> None:
     crops = call.indexes(2)
     amounts = value_of(crops)
-    cropping = [False, crops] if amounts is None or amounts.any() else []
+    cropping = (False, crops) if amounts is None or amounts.any() else ()
     call.finish(BatchToSpaceNd, call.input(0), call.indexes(1), *cropping)
 
 

@@ -17,7 +17,7 @@ from nnapi_py.core.text import printable
 from nnapi_py.core.types import Array
 from nnapi_py.frontends.files import CIRCLE_IDENTIFIER, Content, corrupt
 
-_schema: Any = circle_schema.circle
+_schema: Any = circle_schema.circle  # type: ignore[attr-defined]
 
 ABSENT = -1  # in place of an optional tensor
 

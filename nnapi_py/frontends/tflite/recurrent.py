@@ -84,7 +84,9 @@ def _sequence_lstm(call: Call) -> None:
     if len(intermediates) != len(GATES) + 1:
         raise BadDataError(f"it has {len(intermediates)} intermediate tensors; expected 5")
     *gates, hidden = (operand_type(tensor, None) for tensor in intermediates)
-    scales = {f"{name}_gate_scale": gate.scale for name, gate in zip(GATES, gates, strict=True)}
+    scales: dict[str, Any] = {
+        f"{name}_gate_scale": gate.scale for name, gate in zip(GATES, gates, strict=True)
+    }
     op = IntegerSequenceLstm(
         hidden_scale=hidden.scale,
         hidden_zero_point=hidden.zero_point,

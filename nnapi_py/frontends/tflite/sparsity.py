@@ -47,7 +47,8 @@ def _descend(places: Array, level: Level, size: int, step: int) -> Array:
     indices = np.empty(0, np.int64) if level.indices is None else level.indices
     _require(len(counts) == len(places) and (counts >= 0).all() and counts.sum() == len(indices))
     _require(((indices >= 0) & (indices < size)).all())
-    return np.repeat(places, counts) + indices * step
+    deeper: Array = np.repeat(places, counts) + indices * step
+    return deeper
 
 
 def _require(condition: object) -> None:

@@ -89,7 +89,8 @@ class _Scope:
 
     def model(self, index: int) -> Operand:
         model = self._file.model(index)
-        return Operand(OperandType(OperandCode.MODEL, interface=model and model.interface), model)
+        interface = model.interface if model else None
+        return Operand(OperandType(OperandCode.MODEL, interface=interface), model)
 
     def finish(self) -> ModelSpec:
         if len(self._inputs) < len(self._subgraph.inputs):
