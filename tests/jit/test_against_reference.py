@@ -10,9 +10,8 @@ import pytest
 from nnapi_py.compiler.program import Program
 from nnapi_py.core.settings import Settings
 from nnapi_py.devices.jit import JitDevice
-from nnapi_py.devices.jit.codegen import native
 from nnapi_py.devices.jit.codegen.target import TARGETS, host_targets
-from nnapi_py.devices.jit.lowering.partition import lower
+from nnapi_py.devices.jit.lowering.partition import generate
 from tests.graphs import resolved
 from tests.jit import cases
 
@@ -76,6 +75,5 @@ def test_every_target_compiles_on_any_machine(target, seed):
     families = cases.convolution, cases.winograd, cases.depthwise, cases.layer_normalization
     for family in families:
         graph = resolved(cases.make(family, seed).model._finished())
-        module = native.kernel_module(lower(graph, target, 2).kernels)
         elf_machine = {"x86_64": 62, "aarch64": 183}[target.machine]
-        assert native.compile_object(module, target)[18] == elf_machine
+        assert generate(graph, target, 2, "first-fit").code[18] == elf_machine

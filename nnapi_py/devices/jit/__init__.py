@@ -39,7 +39,8 @@ class JitDevice(Device):
         return products + elements * _ELEMENT_WORK + len(nodes) * _NODE_WORK >= _WORTHWHILE_WORK
 
     def compile(self, graph: Graph, settings: Settings) -> Executable:
-        from nnapi_py.devices.jit.executable import NativeExecutable
+        from nnapi_py.devices.jit.executable import NativeExecutable, program_for
 
         threads = min(settings.threads or _DEFAULT_THREADS, len(os.sched_getaffinity(0)))
-        return NativeExecutable(graph, self._target or host_targets()[0], threads, settings)
+        target = self._target or host_targets()[0]
+        return NativeExecutable(program_for(graph, target, threads, settings), target, settings)

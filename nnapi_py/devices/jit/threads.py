@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from nnapi_py.core.limits import MAX_THREADS
+from nnapi_py.devices.jit import cache
 from nnapi_py.devices.jit.codegen import native
 from nnapi_py.devices.jit.codegen.target import host_targets
 
@@ -30,7 +31,12 @@ class Pool:
 
     def __init__(self, cache_dir: Path | None) -> None:
         target = host_targets()[-1]
-        self._library = native.Library(native.runtime_module(target), target, cache_dir)
+        code = cache.fetch(
+            cache_dir,
+            [f"runtime {target.machine} {native.LLVM_VERSION}".encode()],
+            lambda: native.compile_object(native.runtime_module(target), target),
+        )
+        self._library = native.Library(code, target)
         signature = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3)
         # run(steps, bases, mailboxes), during which ctypes lets go of the GIL.
         self.run = signature(self._library.address("run"))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from importlib import resources
-from pathlib import Path
 from string import Template
 from typing import Any
 from weakref import finalize
@@ -10,7 +9,6 @@ from weakref import finalize
 from llvmlite import binding as llvm
 
 from nnapi_py.core.errors import OpFailedError
-from nnapi_py.devices.jit.codegen import cache
 from nnapi_py.devices.jit.codegen.builder import Source
 from nnapi_py.devices.jit.codegen.target import Target
 from nnapi_py.devices.jit.codegen.teardown import Teardown
@@ -18,6 +16,8 @@ from nnapi_py.devices.jit.codegen.teardown import Teardown
 llvm.initialize_all_targets()
 llvm.initialize_all_asmprinters()
 _teardown = Teardown()
+
+LLVM_VERSION = llvm.llvm_version_info
 
 _PAUSES = {
     "x86_64": "call void @llvm.x86.sse2.pause()",
@@ -61,9 +61,7 @@ def compile_object(module: str, target: Target) -> bytes:
 class Library:
     """Machine code, which stays loaded for as long as this object lives."""
 
-    def __init__(self, module: str, target: Target, cache_dir: Path | None = None) -> None:
-        key = f"{llvm.llvm_version_info} {target.machine} {target.features}\n{module}"
-        code = cache.fetch(cache_dir, key, lambda: compile_object(module, target))
+    def __init__(self, code: bytes, target: Target) -> None:
         with _teardown.held_off():
             self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(target))
             finalize(self, _unload, self._engine).atexit = False
