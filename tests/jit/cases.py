@@ -177,6 +177,20 @@ def unary(case):
     return getattr(case.model, case.pick(*names))(case.input(*case.shape()))
 
 
+def logic(case):
+    model, shape = case.model, case.shape()
+    a, b = case.input(*shape), case.operand(*shape)
+    names = "equal", "not_equal", "greater", "greater_equal", "less", "less_equal"
+    first, second = (getattr(model, case.pick(*names))(a, x) for x in (b, model.relu(a)))
+    model.output(case.pick(model.logical_and, model.logical_or)(first, model.logical_not(second)))
+    return model.select(first, model.pow(a, float(case.number(1, 4))) if case.is_float else a, b)
+
+
+def transposition(case):
+    shape = [case.pick(1, 2), *(case.depth() for _ in range(case.number(2, 3)))]
+    return case.model.transpose(case.input(*shape), case.rng.permutation(len(shape)).tolist())
+
+
 def conversion(case):
     x = case.input(*case.shape())
     if case.is_float:
@@ -223,6 +237,9 @@ def movement(case):
         lambda: model.channel_shuffle(x, 2, axis),
         lambda: model.space_to_depth(x, 2),
         lambda: model.depth_to_space(x, 2),
+        lambda: model.space_to_batch_nd(x, (2, 3), [(1, 3), case.pick((0, 0), (2, 1))]),
+        lambda: model.batch_to_space_nd(x, (1, 2)),
+        lambda: model.batch_to_space_nd(x, (2, 1), crops=[(1, 2), (1, 0)]),
         lambda: model.gather(x, case.pick(case.given, model.constant)(picks), axis),
         lambda: model.concatenation([x, model.relu(x), x], axis),
         lambda: model.concatenation(model.split(x, 2, axis)[::-1], 3 - axis),
@@ -283,7 +300,7 @@ def layer_normalization(case):
 FAMILIES = (
     *(convolution, winograd, depthwise, grouped, transposed, pool, fully_connected, batch_matmul),
     *(binary, unary, conversion, reduction, along_an_axis, resize, movement),
-    *(network, layer_normalization),
+    *(network, layer_normalization, logic, transposition),
 )
 
 

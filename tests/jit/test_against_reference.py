@@ -52,7 +52,7 @@ def check(family, seed):
                 largest = np.abs(truth[np.isfinite(truth)]).max(initial=1)
                 np.testing.assert_allclose(result, truth, rtol=0, atol=2e-5 * largest)
             else:
-                steps = case.steps * (truth.itemsize == 1)
+                steps = case.steps * (truth.dtype in (np.int8, np.uint8))
                 np.testing.assert_allclose(result.astype(int), truth, rtol=0, atol=steps)
 
 

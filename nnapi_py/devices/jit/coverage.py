@@ -11,6 +11,7 @@ from nnapi_py.ops import (
     activation,
     arithmetic,
     blocks,
+    comparison,
     conversion,
     convolution,
     joining,
@@ -28,7 +29,7 @@ from nnapi_py.ops.base import BY_NAME
 from nnapi_py.ops.indexing import Gather
 from nnapi_py.ops.reshaping import Reshaping
 from nnapi_py.ops.slicing import Slicing
-from nnapi_py.ops.slots import FLOAT32, INT32, PER_CHANNEL, QUANT8_SYMM, QUANT8S
+from nnapi_py.ops.slots import BOOL8, FLOAT32, INT32, PER_CHANNEL, QUANT8_SYMM, QUANT8S
 
 _REALS = frozenset({FLOAT32, *QUANT8S})
 _ANY = frozenset(code for code, each in ELEMENTS.items() if each.is_tensor) - {
@@ -39,6 +40,7 @@ _ANY = frozenset(code for code, each in ELEMENTS.items() if each.is_tensor) - {
 _MAX_EXACT = 1 << 24
 # Each is a stage with kernels of its own, which take time to generate.
 _MAX_PIECES = 256
+_MAX_EXPONENT = 4
 
 _FAMILIES: dict[frozenset[OperandCode], tuple[type[Op], ...]] = {
     _REALS: (
@@ -51,14 +53,28 @@ _FAMILIES: dict[frozenset[OperandCode], tuple[type[Op], ...]] = {
         *(reduction.Mean, reduction.ReduceSum, reduction.ReduceMax, reduction.ReduceMin),
         *(reduction.ArgExtremum, softmax.Distribution, resize.Resize, padding.Padding),
         *(normalization.L2Normalization, normalization.InstanceNormalization, conversion.Quantize),
+        *(blocks.BatchBlocks, arithmetic.Pow, comparison.Comparison),
     ),
     _REALS | {QUANT8_SYMM, PER_CHANNEL}: (conversion.Dequantize,),
-    _REALS | {INT32}: (conversion.Cast,),
+    _REALS | {INT32, BOOL8}: (conversion.Cast,),
+    frozenset({BOOL8}): (
+        comparison.LogicalAnd,
+        comparison.LogicalOr,
+        comparison.LogicalNot,
+        comparison.Select,
+    ),
     _ANY: (
         *(Reshaping, Slicing, Gather, joining.Joining, joining.Splitting, blocks.DepthBlocks),
         *(rearrangement.Transpose, rearrangement.Reverse, rearrangement.ChannelShuffle),
         *(rearrangement.Tile, rearrangement.BroadcastTo),
     ),
+}
+# Where the first input's type does not settle it, the types that the result may have.
+_RESULTS = {
+    conversion.Cast: frozenset({FLOAT32}),
+    conversion.Conversion: _REALS,
+    comparison.Select: _REALS,
+    comparison.Comparison: frozenset({BOOL8}),
 }
 # The types of the first input with which each operation runs.
 COVERAGE = {
@@ -75,13 +91,20 @@ def why_not(node: Node) -> str | None:
     if codes is None:
         return "it has no code generator for this operation"
     data = next((value for value in node.reads if value.type.is_tensor), None)
-    if issubclass(node.kind, conversion.Conversion):
-        results = {FLOAT32} if issubclass(node.kind, conversion.Cast) else _REALS
-        if (code := node.outputs[0].type.code) not in results:
-            return f"it does not convert to {code.name}"
+    results = next((each for base, each in _RESULTS.items() if issubclass(node.kind, base)), None)
+    if results and (code := node.outputs[0].type.code) not in results:
+        return f"it gives no {code.name} from this operation"
     if data is None or data.type.code not in codes:
         return f"it runs this operation on {one_of(sorted(code.name for code in codes))}"
     return _why_not_these_operands(node) if node.is_resolved else None
+
+
+def small_exponent(node: Node) -> int | None:
+    """That of a POW which is a few products, as in a converter's spelling of GELU."""
+    exponents = node.reads[1].data
+    if exponents is None or exponents.size != 1 or node.reads[1].type.is_quantized:
+        return None
+    return int(exponents.item()) if exponents.item() in range(1, _MAX_EXPONENT + 1) else None
 
 
 def _why_not_these_operands(node: Node) -> str | None:
@@ -92,6 +115,8 @@ def _why_not_these_operands(node: Node) -> str | None:
     is_hybrid = is_layer and others[0].type.is_quantized > x.type.is_quantized
     if is_hybrid and any(value.data is None for value in others):
         return "its weights are quantised, but they or its bias are not constant"
+    if isinstance(op, arithmetic.Pow) and small_exponent(node) is None:
+        return f"its exponent is not one constant, a whole number up to {_MAX_EXPONENT}"
     if isinstance(op, Gather) and op.batch_dims:
         return "it gathers with batch dimensions"
     if isinstance(op, Gather | reduction.ArgExtremum) and x.type.dims[op.axis] > _MAX_EXACT:

@@ -103,6 +103,7 @@ class NativeExecutable:
         except IndexError:
             workspace = _Workspace(self._program, len(inputs) + len(outputs), self._shares)
         for base, array in enumerate((*inputs, *outputs), FIRST_CALLER):
+            assert isinstance(array, np.ndarray)
             workspace.bases[base] = _pointer_at(id(array) + _DATA_OFFSET)
         return workspace
 

@@ -112,10 +112,9 @@ class Value:
             return self
         return self.function.pure(wanted, f"{instruction} {self} to {wanted}")
 
-    def shuffle(self, picks: range | list[int]) -> Value:
-        """The lanes that `picks` name; the number of lanes itself stands for a 0."""
-        mask = self.function.sequence(INT32, picks)
-        text = f"shufflevector {self}, {self.type} zeroinitializer, {mask}"
+    def shuffle(self, picks: range | list[int], other: Operand = 0) -> Value:
+        """The lanes that `picks` name, of this vector followed by `other`."""
+        text = f"shufflevector {self}, {self.like(other)}, {self.function.sequence(INT32, picks)}"
         return self.function.pure(Type(self.type.element, len(picks)), text)
 
     def with_lane(self, lane: int, scalar: Value) -> Value:

@@ -43,6 +43,10 @@ class Point:
         """The point with another index along one axis."""
         return replace(self, index=(*self.index[:axis], position, *self.index[axis + 1 :]))
 
+    def along(self, axis: int, lanes: int) -> Point:
+        """With the same start, but the lanes along another axis."""
+        return replace(self, vector_axis=axis, lanes=lanes)
+
     def each_lane(self) -> Iterator[Point]:
         """The points at which the lanes start."""
         start = self.index[self.vector_axis]

@@ -148,7 +148,8 @@ class _Sums:
     def add(self, loops: Sequence[_Loop], source: Offset, weights: Offset) -> None:
         """Emit the loops."""
         (count, source_stride, weights_stride), *inner = loops
-        unroll = 2 if not inner and count % 2 == 0 and self._kernel.target.registers < 32 else 1
+        is_short = self._kernel.target.registers < 32 and not self._gemm.product.temporaries
+        unroll = 2 if is_short and not inner and count % 2 == 0 else 1
         for turn in self._kernel.loop(count // unroll, *self._totals, self._ahead):
             for step in (turn * unroll + extra for extra in range(unroll)):
                 addresses = source + step * source_stride, weights + step * weights_stride

@@ -1,11 +1,12 @@
 """Plain loops over a space: elementwise operations, reductions and copies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from nnapi_py.core.shapes import Dims
 from nnapi_py.devices.jit.codegen.builder import Source
 from nnapi_py.devices.jit.codegen.target import Target
+from nnapi_py.devices.jit.emitters import transpose
 from nnapi_py.devices.jit.emitters.expressions import Point
 from nnapi_py.devices.jit.emitters.kernel import Kernel
 from nnapi_py.devices.jit.emitters.store import Store
@@ -23,8 +24,21 @@ def emit_loops(target: Target, store: Store) -> Source:
     kernel = Kernel(target, store.views)
     # With the reduced axes innermost, each reduction is done once.
     written = sorted(store.destination.axes & {*axes}, key=lambda a: (a in store.reduced, a))
-    _nest(store, Point(kernel, shape, (0,) * len(shape), axes[-1], width), written, axes)
+    start = Point(kernel, shape, (0,) * len(shape), axes[-1], width)
+    if (across := transpose.transposed_axis(store, axes)) is None:
+        _nest(store, start, written, axes)
+    else:
+        for point in _points(start, [axis for axis in axes[:-1] if axis != across]):
+            transpose.emit_squares(store, point, across)
     return kernel.finish()
+
+
+def _points(start: Point, axes: Sequence[int]) -> Iterator[Point]:
+    if not axes:
+        yield start
+        return
+    for point in start.sweep(axes[0], 1):
+        yield from _points(point, axes[1:])
 
 
 def _nest(store: Store, point: Point, axes: Sequence[int], unbound: Sequence[int]) -> None:

@@ -51,14 +51,15 @@ class Store:
 
     def emit(self, point: Point) -> None:
         """Compute and write one vector."""
-        view, value = self.destination, self._encoded(point)
+        view, value = self.destination, self.encoded(point)
         if point.lanes == 1 or view.strides[point.vector_axis] == view.array.itemsize:
             memory.store(point.kernel.address(view, point.index), value, point.lanes)
             return
         for lane, single in enumerate(point.each_lane()):
             memory.store(point.kernel.address(view, single.index), value.shuffle([lane]), 1)
 
-    def _encoded(self, point: Point) -> Value:
+    def encoded(self, point: Point) -> Value:
+        """One vector, as the destination holds it."""
         dtype, zero_point, steps = self.destination.encoding
         element = memory.element_of(dtype)
         if load := self.moved:

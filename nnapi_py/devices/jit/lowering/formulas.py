@@ -7,10 +7,20 @@ from functools import partial
 from typing import Any, TypeVar
 
 from nnapi_py.devices.jit.codegen import maths
-from nnapi_py.devices.jit.codegen.builder import Value
+from nnapi_py.devices.jit.codegen.builder import BOOL, Value
+from nnapi_py.devices.jit.coverage import small_exponent
 from nnapi_py.devices.jit.emitters.expressions import Apply, Expression, Position, Reduce
 from nnapi_py.ir.graph import Node
-from nnapi_py.ops import Op, activation, arithmetic, conversion, reduction, softmax, unary
+from nnapi_py.ops import (
+    Op,
+    activation,
+    arithmetic,
+    comparison,
+    conversion,
+    reduction,
+    softmax,
+    unary,
+)
 from nnapi_py.ops.normalization import LEAST_LENGTH, InstanceNormalization, L2Normalization
 from nnapi_py.ops.reshaping import Reshaping
 
@@ -26,6 +36,10 @@ def _leaky(x: Value, slope: Value | float) -> Value:
     return (x * slope).where(x < 0, x)
 
 
+def _truth(predicate: str) -> Callable[[Op, Value, Value], Value]:
+    return lambda op, a, b: a.like(1).where(a.binary(f"fcmp {predicate}", b, BOOL), 0)
+
+
 # Each takes the operation and a vector from each input. A fused activation is applied afterwards.
 ELEMENTWISE: dict[type[Op], Callable[..., Value]] = {
     arithmetic.Add: lambda op, a, b: a + b,
@@ -35,6 +49,17 @@ ELEMENTWISE: dict[type[Op], Callable[..., Value]] = {
     arithmetic.Maximum: lambda op, a, b: maths.maximum(a, b),
     arithmetic.Minimum: lambda op, a, b: maths.minimum(a, b),
     arithmetic.SquaredDifference: lambda op, a, b: (a - b) * (a - b),
+    arithmetic.Pow: lambda op, x, *others: math.prod(others, start=x),
+    comparison.Equal: _truth("oeq"),
+    comparison.NotEqual: _truth("une"),
+    comparison.Greater: _truth("ogt"),
+    comparison.GreaterEqual: _truth("oge"),
+    comparison.Less: _truth("olt"),
+    comparison.LessEqual: _truth("ole"),
+    comparison.LogicalAnd: lambda op, a, b: (a * b).at_most(1),
+    comparison.LogicalOr: lambda op, a, b: (a + b).at_most(1),
+    comparison.LogicalNot: lambda op, x: 1 - x.at_most(1),
+    comparison.Select: lambda op, condition, a, b: a.where(condition > 0, b),
     unary.Abs: lambda op, x: abs(x),
     unary.Neg: lambda op, x: -x,
     unary.Square: lambda op, x: x * x,
@@ -145,6 +170,8 @@ def formula(node: Node, inputs: Sequence[Expression]) -> Expression:
     """The real result of a node that one of the tables has, from its real inputs."""
     if reducing := find(REDUCING, node.kind):
         return reducing(node.op, inputs[0], Along(reduced_axes(node), node.reads[0].type.dims))
+    if isinstance(node.op, arithmetic.Pow):
+        inputs = [inputs[0]] * (small_exponent(node) or 1)
     elementwise = find(ELEMENTWISE, node.kind)
     assert elementwise is not None
     return Apply(partial(elementwise, node.op), *inputs)

@@ -17,6 +17,7 @@ from nnapi_py.ops.reshaping import Reshaping
 
 # Keeps a kernel's code small enough to compile quickly.
 _MAX_NODES = 24
+_MIN_EPILOGUE_CHANNELS = 4
 
 
 @dataclass(eq=False)
@@ -83,6 +84,9 @@ class Group:
     def _can_be_epilogue(self) -> bool:
         """A layer may cut its output into other rows, so operands go by channel or by element."""
         if self.reduced or any(find(LOOKUPS, node.kind) for node in self.nodes):
+            return False
+        # Few channels fill few lanes, but by itself the group runs over pixels and channels alike.
+        if self.space[-1] < _MIN_EPILOGUE_CHANNELS:
             return False
         operands = (self._aligned(value) for node in self.nodes for value in node.reads)
         return all(dims == self.space or set(dims[:-1]) <= {1} for dims in operands)

@@ -1,4 +1,4 @@
-"""Operations whose elements are found through tables: resizing, mirroring and gathering.
+"""Operations whose elements are found through tables: resizing, gathering and the like.
 
 Each gives an expression for the steps of its first input, in the shape of its output.
 """
@@ -18,9 +18,10 @@ from nnapi_py.devices.jit.emitters.views import FLOATS, Encoding, Home, View
 from nnapi_py.devices.jit.lowering.assembly import Assembly, Check
 from nnapi_py.ir.graph import Node
 from nnapi_py.ops import Op
+from nnapi_py.ops.blocks import BatchToSpaceNd, SpaceToBatchNd
 from nnapi_py.ops.indexing import Gather
 from nnapi_py.ops.padding import MirrorPad
-from nnapi_py.ops.resize import ResizeBilinear, ResizeNearestNeighbor
+from nnapi_py.ops.resize import Neighbours, ResizeBilinear, ResizeNearestNeighbor
 
 _INDEXES = Encoding(np.dtype(np.int32))
 
@@ -46,22 +47,64 @@ def _nearest(_: Assembly, op: ResizeNearestNeighbor, node: Node, x: View) -> Exp
     return _picked(x, {axis: op.nearest(x.shape[axis], shape[axis]) for axis in (1, 2)}, shape)
 
 
-def _bilinear(_: Assembly, op: ResizeBilinear, node: Node, x: View) -> Expression:
+def _bilinear(assembly: Assembly, op: ResizeBilinear, node: Node, x: View) -> Expression:
     shape = node.outputs[0].type.dims
     down, across = (op.neighbours(x.shape[axis], shape[axis]) for axis in (1, 2))
-    downward, rightward = (
-        Load(_along(axis, neighbours.fraction.astype(np.float32), shape))
-        for axis, neighbours in ((1, down), (2, across))
-    )
+    if shape[1] < x.shape[1]:
+        lines = (_blend(2, across, shape, x, {1: rows}) for rows in (down.lower, down.upper))
+        return Apply(_between, *lines, Load(_along(1, down.fraction.astype(np.float32), shape)))
+    # Several rows of the result lie between the same two, which are therefore stretched just once.
+    stretched = View.new((*x.shape[:2], *shape[2:]), FLOATS, Home.ARENA)
+    assembly.evaluate(_blend(2, across, stretched.shape, x, {}), stretched)
+    return _blend(1, down, shape, stretched, {})
 
-    def blend(first: Value, second: Value, fraction: Value) -> Value:
-        return first * (1 - fraction) + second * fraction
 
-    def line(rows: Array) -> Expression:
-        ends = (_picked(x, {1: rows, 2: columns}, shape) for columns in across[:2])
-        return Apply(blend, *ends, rightward)
+def _blend(
+    axis: int, neighbours: Neighbours, shape: Dims, x: View, others: Mapping[int, Array]
+) -> Expression:
+    ends = (_picked(x, {**others, axis: end}, shape) for end in neighbours[:2])
+    return Apply(_between, *ends, Load(_along(axis, neighbours.fraction.astype(np.float32), shape)))
 
-    return Apply(blend, line(down.lower), line(down.upper), downward)
+
+def _between(first: Value, second: Value, fraction: Value) -> Value:
+    return first * (1 - fraction) + second * fraction
+
+
+def _batch_to_space(_: Assembly, op: BatchToSpaceNd, node: Node, x: View) -> Expression:
+    shape, jumps, images = node.outputs[0].type.dims, [], x.shape[0]
+    for axis, block in enumerate(op.block_shape, 1):
+        cropped = op.crops[axis - 1][0] if op.crops else 0
+        images //= block
+        pixels, places = np.divmod(np.arange(shape[axis], dtype=np.int32) + cropped, block)
+        jumps.append((_along(axis, pixels, shape), x.strides[axis]))
+        jumps.append((_along(axis, places, shape), x.strides[0] * images))
+    first = x[(slice(images), *[slice(1)] * len(op.block_shape))]
+    return Load(first.broadcast_to(shape), jumps)
+
+
+def _space_to_batch(_: Assembly, op: SpaceToBatchNd, node: Node, x: View) -> Expression:
+    shape = node.outputs[0].type.dims
+    batch, *pixels = np.indices(shape[: len(op.block_shape) + 1], sparse=True)
+    *places, images = np.unravel_index(batch, (*op.block_shape, x.shape[0]))
+    spatial = zip(pixels, op.block_shape, places, op.paddings, strict=True)
+    wanted = [images, *(at * block + place - before for at, block, place, (before, _) in spatial)]
+
+    def table(numbers: Array) -> View:
+        rest = [1] * (len(shape) - numbers.ndim)
+        return View.constant(numbers.astype(np.int32).reshape(*numbers.shape, *rest)).broadcast_to(
+            shape
+        )
+
+    nearest = [indexes.clip(0, size - 1) for indexes, size in zip(wanted, x.shape, strict=False)]
+    first = x[(slice(1),) * len(nearest)].broadcast_to(shape)
+    steps: Expression = Load(first, list(zip(map(table, nearest), x.strides, strict=False)))
+    output = node.outputs[0].type
+    filling = op.fill(output) - output.zero_point
+    for index, inside in zip(wanted, nearest, strict=True):
+        if (index != inside).any():
+            is_inside = Load(table(index == inside))
+            steps = Apply(lambda x, flag: x.where(flag > 0, filling), steps, is_inside)
+    return steps
 
 
 def _mirrored(_: Assembly, op: MirrorPad, node: Node, x: View) -> Expression:
@@ -102,6 +145,8 @@ def _checked(assembly: Assembly, node: Node, indexes: View, size: int) -> View:
 LOOKUPS: dict[type[Op], Callable[[Assembly, Any, Node, View], Expression]] = {
     ResizeNearestNeighbor: _nearest,
     ResizeBilinear: _bilinear,
+    BatchToSpaceNd: _batch_to_space,
+    SpaceToBatchNd: _space_to_batch,
     MirrorPad: _mirrored,
     Gather: _gathered,
 }

@@ -1,0 +1,57 @@
+"""What the JIT takes, what it declines, and how it fails."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import nnapi_py as nn
+from nnapi_py.devices.jit.coverage import COVERAGE
+from nnapi_py.devices.jit.lowering.formulas import ELEMENTWISE, REDUCING, find
+from nnapi_py.devices.jit.lowering.layers import LAYERS
+from nnapi_py.devices.jit.lowering.lookups import LOOKUPS
+from nnapi_py.devices.jit.lowering.moves import MOVES
+
+
+@pytest.mark.parametrize("kind", COVERAGE, ids=lambda kind: kind.name)
+def test_what_is_covered_can_be_lowered(kind):
+    assert any(find(table, kind) for table in (ELEMENTWISE, REDUCING, LAYERS, LOOKUPS, MOVES))
+
+
+@pytest.mark.parametrize(
+    ("build", "reason"),
+    [
+        (lambda m: m.sin(m.input([4])), "no code generator"),
+        (lambda m: m.add(m.input([4], "int32"), m.input([4], "int32")), "on TENSOR_FLOAT32"),
+        (lambda m: m.cast(m.input([4]), "int32"), "gives no TENSOR_INT32"),
+        (lambda m: m.pow(m.input([4]), 0.3), "its exponent"),
+        (lambda m: m.concatenation([m.input([1])] * 300), "300 parts"),
+    ],
+)
+def test_it_says_why_it_declines(build, reason):
+    model = nn.Model()
+    model.output(build(model))
+    with pytest.raises(nn.Error, match=reason):
+        model.compile("nnapi-jit")
+
+
+@pytest.mark.parametrize("index", [-1, 3, 2**31 - 1, -(2**31)])
+def test_an_index_out_of_range_fails_that_run_alone(index):
+    model = nn.Model()
+    model.output(model.gather(np.float32([5, 6, 7]), model.input([2], "int32")))
+    run = model.compile("nnapi-jit").run
+    with pytest.raises(nn.Error, match=r"GATHER.*expected 0 to 2"):
+        run([0, index])
+    assert run([2, 0])[0].tolist() == [7, 5]
+
+
+def test_a_tiny_model_never_loads_llvm():
+    script = """
+import sys, nnapi_py as nn
+model = nn.Model()
+model.output(model.relu(model.input([4])))
+model.compile().run([1, 2, 3, 4])
+print("llvmlite" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
