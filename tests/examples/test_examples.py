@@ -7,13 +7,23 @@ import sys
 import numpy as np
 import pytest
 
-from tests.native import EXAMPLES, LIB, LINK, build, output_of, run, tool
+from tests.native import EXAMPLES, LIB, LINK, ROOT, build, output_of, run, tool
 
 
 def test_add_in_c(tmp_path):
     flags = shlex.split(output_of(sys.executable, "-m", "nnapi_py.cli", "config", "--libs"))
     program = build(tmp_path / "add", EXAMPLES / "add/add.c", "-std=c99", "-pedantic", *flags)
     assert output_of(program) == "11 22 33 44\n"
+
+
+def test_the_program_in_the_readme(tmp_path):
+    readme = (ROOT / "README.md").read_text()
+    source = re.search(r"```c\n(.*?)```", readme, re.DOTALL)[1]
+    (tmp_path / "relu.c").write_text(source)
+    assert output_of(build(tmp_path / "relu", tmp_path / "relu.c", *LINK)) == "0 2\n"
+    (tmp_path / "wrong.c").write_text(source.replace("sizeof x", "4"))
+    message = run(build(tmp_path / "wrong", tmp_path / "wrong.c", *LINK)).stderr
+    assert f"```\n{message}```" in readme
 
 
 @pytest.mark.parametrize("binding", ["ctypes", "cffi"])

@@ -6,7 +6,7 @@ import marshal
 import mmap
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Program(NamedTuple):
 
     def to_bytes(self) -> bytes:
         """For the cache, which only ever gives them back to this very version."""
-        return marshal.dumps(tuple(self))
+        return marshal.dumps(tuple[Any, ...](self))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Program:

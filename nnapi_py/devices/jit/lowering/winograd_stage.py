@@ -78,11 +78,11 @@ class WinogradStage(WindowStage):
         yield Call(self._kernels[None], [squares], [source.place(), self._inputs.place()])
         outputs = self._outputs[..., :channels]
         # To the product, all the squares are one row.
-        matrices = (
+        factors, products = (
             spectra[:, :squares].reshape(len(spectra.array), 1, -1, spectra.shape[3])
             for spectra in (self._inputs, outputs)
         )
-        yield from self._gemm.calls(*matrices, origin=(0, 0, 0, channel))
+        yield from self._gemm.calls(factors, products, (0, 0, 0, channel))
         for first, count, height in (0, whole, side), (whole, 1, rest):
             if count and height:
                 if (height, channels) not in self._kernels:
