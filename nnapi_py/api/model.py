@@ -26,7 +26,7 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.core.text import counted
 from nnapi_py.devices.base import Device
 from nnapi_py.devices.registry import find_device
-from nnapi_py.frontends import capture
+from nnapi_py.frontends import capture, files
 
 
 class Model(
@@ -56,7 +56,10 @@ class Model(
         if not isinstance(device, Device | None):
             device = find_device(device, settings)
         with gate:
-            return CompiledModel(Program(self._finished(), [device] if device else None, settings))
+            program = Program(self._finished(), [device] if device else None, settings)
+        # The JIT has packed the weights that it needs.
+        files.release_pages(operand.value for operand in self._spec.operands)
+        return CompiledModel(program)
 
     @only_errors()
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -4,8 +4,11 @@ import mmap
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
+
+import numpy as np
 
 from nnapi_py.core.errors import BadDataError, OpFailedError
 from nnapi_py.core.text import printable
@@ -35,6 +38,10 @@ _FOREIGN = {
 }
 
 
+class _Mapping(mmap.mmap):
+    """One of ours, and so read-only: no page of it holds anything that the file does not."""
+
+
 def map_file(path: Path) -> Content:
     """The file's bytes, read-only, which the system reads in as they are touched."""
     size = path.stat().st_size
@@ -43,7 +50,21 @@ def map_file(path: Path) -> Content:
     if size == 0:
         raise BadDataError("the file is empty")
     with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return _Mapping(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def release_pages(values: Iterable[object]) -> None:
+    """Give back the memory of the mapped files that arrays lie in. What is read again returns."""
+    mappings = set()
+    for value in values:
+        owner = value
+        while isinstance(owner, np.ndarray | memoryview):
+            owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+        if isinstance(owner, _Mapping):
+            mappings.add(owner)
+    for mapping in mappings:
+        with suppress(OSError):  # the host may have locked its memory
+            mapping.madvise(mmap.MADV_DONTNEED)
 
 
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:

@@ -37,7 +37,10 @@ def program_for(graph: Graph, target: Target, threads: int, settings: Settings) 
     def generate() -> Program:
         from nnapi_py.devices.jit.lowering import partition
 
-        return partition.generate(graph, *choices)
+        program = partition.generate(graph, *choices)
+        # glibc would keep what LLVM and the packing have freed: several times the model's size.
+        ctypes.CDLL(None).malloc_trim(0)
+        return program
 
     if settings.cache_dir is None:
         return generate()

@@ -63,13 +63,14 @@ def identity(graph: Graph) -> Iterator[bytes | Array]:
 
 def allocate_pages(size: int) -> Array:
     """Bytes that a kernel may read a little past. Many get huge pages, and so fewer misses."""
-    if size < _HUGE_PAGE // 4:
+    if size < _HUGE_PAGE:
         return allocate(size + ALIGNMENT)[:size]
     try:
-        pages = mmap.mmap(-1, size + ALIGNMENT + 2 * _HUGE_PAGE, mmap.MAP_PRIVATE)
+        pages = mmap.mmap(-1, size + ALIGNMENT + _HUGE_PAGE, mmap.MAP_PRIVATE)
     except OSError:
         raise MemoryError(f"{size} bytes cannot be mapped") from None
-    with suppress(OSError):  # the system may have none
-        pages.madvise(mmap.MADV_HUGEPAGE)
     spacious = np.frombuffer(pages, np.uint8)
-    return spacious[-spacious.ctypes.data % _HUGE_PAGE :][:size]
+    start = -spacious.ctypes.data % _HUGE_PAGE
+    with suppress(OSError):  # the system may have none
+        pages.madvise(mmap.MADV_HUGEPAGE, start, size - size % _HUGE_PAGE)
+    return spacious[start : start + size]

@@ -186,8 +186,10 @@ class Function:
         self._known: dict[Hashable, Any] = {}
 
     def finish(self) -> Source:
-        """The text, which is the same for kernels that do the same."""
-        return Source("\n".join(self.lines), frozenset(self.declarations))
+        """The text, which is the same for kernels that do the same. Nothing more can be built."""
+        source = Source("\n".join(self.lines), frozenset(self.declarations))
+        vars(self).clear()  # its values point back at it, so all would wait for the collector
+        return source
 
     def effect(self, instruction: str) -> None:
         """Emit an instruction that gives no result."""

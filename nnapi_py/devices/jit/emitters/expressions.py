@@ -84,16 +84,14 @@ class Expression:
 
     def terms(self) -> list[Expression]:
         """Itself and all that it is made of, each once and after its operands."""
-        found: dict[Expression, None] = {}
+        return list(self._gather({}))
 
-        def visit(term: Expression) -> None:
-            if term not in found:
-                for operand in term.operands:
-                    visit(operand)
-                found[term] = None
-
-        visit(self)
-        return list(found)
+    def _gather(self, found: dict[Expression, None]) -> dict[Expression, None]:
+        if self not in found:
+            for operand in self.operands:
+                operand._gather(found)
+            found[self] = None
+        return found
 
 
 class Number(Expression):
