@@ -51,7 +51,7 @@ class Depthwise:
                 places = [view[..., channel:].place() for view in self._weights]
                 places += [source.place((0, 0, 0, offset))]
                 places += self.store.places(destination[..., offset:], (*origin[:3], channel))
-                yield Call(self._kernels[lanes], (vectors, rows), places)
+                yield Call(self._kernels[lanes], (vectors, rows), places, source.row_offsets)
 
     def _emit(self, source: View, store: Store, lanes: int) -> Source:
         kernel = Kernel(self.target, [*self._weights, source, *store.views], counts=2)

@@ -74,7 +74,9 @@ class Gemm:
                 places = [source.place(), self.weights.place((image, channel // panel))]
                 places += [self.start.place([channel])] if self.start else []
                 places += self.store.places(destination[..., offset:], (image, row, 0, channel))
-                yield Call(self._kernels[width, size], (images, panels, rows), places)
+                yield Call(
+                    self._kernels[width, size], (images, panels, rows), places, source.row_offsets
+                )
 
     def _emit(self, source: View, store: Store, channels: int) -> Source:
         views = [source, self.weights, *filter(None, [self.start]), *store.views]
@@ -92,14 +94,18 @@ class Gemm:
         for image in kernel.loop(images):
             for panel in kernel.loop(panels):
                 channel = panel * self.tile.channels
-                weights = kernel.address(self.weights, (image, panel))
-                ahead = [(weights + self.weights.strides[1]).value] * bool(self.tile.lookahead)
+                next_panel = kernel.address(self.weights, (image, panel + 1))
+                ahead = [next_panel.value] if self.tile.lookahead else []
                 for row in kernel.loop(rows, ahead):
                     for column, pixels in kernel.tiles(store.destination.shape[2], most, ahead):
-                        corner = kernel.address(source, (image, row * down.stride)) + column * pitch
                         first = [self._start(kernel, channel + at, lanes) for at, lanes in vectors]
                         sums = _Sums(self, kernel, first, pixels, pitch, ahead)
-                        sums.add(loops, corner, weights)
+                        for tap in sums.loop(down.taps):
+                            y = row * down.stride + tap * down.dilation
+                            corner = kernel.address(source, (image, y)) + column * pitch
+                            sums.add(
+                                loops, corner, kernel.address(self.weights, (image, panel, tap))
+                            )
                         for pixel in range(pixels):
                             for (at, lanes), total in zip(vectors, sums.of(pixel), strict=True):
                                 index = image, row, column + pixel, channel + at
@@ -112,18 +118,13 @@ class Gemm:
         return kernel.read(self.start, [channel], lanes)
 
     def _loops(self, source: View) -> list[_Loop]:
-        """Over the taps and the words, outermost first; adjacent runs are made one."""
-        down, across = self.window
-        strides = source.strides[1] * down.dilation, source.strides[2] * across.dilation, WORD_BYTES
-        _, _, rows, columns, words, panel, depth = self.weights.shape
+        """Over one row of taps and their words, as one loop if they are adjacent."""
+        *_, columns, words, panel, depth = self.weights.shape
         word_bytes = panel * depth * self.weights.array.itemsize
-        lengths = (count * word_bytes for count in (columns * words, words, 1))
-        *outer, inner = map(_Loop, (rows, columns, words), strides, lengths)
-        while outer and (
-            outer[-1].count_ == 1 or outer[-1].source_stride == inner.count_ * WORD_BYTES
-        ):
-            inner = inner._replace(count_=inner.count_ * outer.pop().count_)
-        return [*outer, inner]
+        tap_bytes = source.strides[2] * self.window.columns.dilation
+        if columns == 1 or tap_bytes == words * WORD_BYTES:
+            return [_Loop(columns * words, WORD_BYTES, word_bytes)]
+        return [_Loop(columns, tap_bytes, words * word_bytes), _Loop(words, WORD_BYTES, word_bytes)]
 
 
 class _Sums:
@@ -145,12 +146,16 @@ class _Sums:
         self._excess = [kernel.literal(self._type, excess)] * gemm.sums_excess
         self._totals = [first + [first[0].like(0)] * gemm.sums_excess for _ in range(pixels)]
 
+    def loop(self, count: int) -> Iterator[Index]:
+        """One through which the sums are carried."""
+        return self._kernel.loop(count, *self._totals, self._ahead)
+
     def add(self, loops: Sequence[_Loop], source: Offset, weights: Offset) -> None:
         """Emit the loops."""
         (count, source_stride, weights_stride), *inner = loops
         is_short = self._kernel.target.registers < 32 and not self._gemm.product.temporaries
         unroll = 2 if is_short and not inner and count % 2 == 0 else 1
-        for turn in self._kernel.loop(count // unroll, *self._totals, self._ahead):
+        for turn in self.loop(count // unroll):
             for step in (turn * unroll + extra for extra in range(unroll)):
                 addresses = source + step * source_stride, weights + step * weights_stride
                 if inner:

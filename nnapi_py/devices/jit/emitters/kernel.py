@@ -28,17 +28,20 @@ class Call(NamedTuple):
     kernel: Source
     counts: Sequence[int]
     places: Sequence[Place]
+    # Those of the one view that has any.
+    row_offsets: Sequence[int] = ()
 
 
 class Kernel(Function):
-    """Its arguments are words: the counts, then for each view which base and how far past it."""
+    """Its arguments are words: counts, for each view a base and an offset, then row offsets."""
 
     def __init__(self, target: Target, views: Sequence[View], counts: int = 0) -> None:
         super().__init__(target)
         self.counts = [self._argument(position) for position in range(counts)]
+        self._first_row_offset = counts + 2 * len(views)
         self._starts = {view: self.pointer(number) for number, view in enumerate(views)}
 
-    def _argument(self, position: int) -> Offset:
+    def _argument(self, position: Index) -> Offset:
         arguments = Offset(Value(self, Type(POINTER), "%arguments"))
         return Offset(memory.load(arguments + position * WORD, Type(INT64)))
 
@@ -51,6 +54,9 @@ class Kernel(Function):
     def address(self, view: View, index: Sequence[Index]) -> Offset:
         """Where an element is; missing indexes are 0."""
         address = self._starts[view]
+        if view.row_offsets:
+            address += self._argument(index[1] + self._first_row_offset)
+            index = (index[0], 0, *index[2:])
         for position, stride in zip(index, view.strides, strict=False):
             address += position * stride
         return address
@@ -89,11 +95,6 @@ def fill_bytes(target: Target, rows: View, byte: int) -> Call:
     return Call(_filler(target), (rows.shape[0], rows.strides[0], length, byte), [rows.place()])
 
 
-def move_bytes(target: Target, source: View, destination: View) -> Call:
-    """Copies between contiguous views, which may overlap."""
-    return Call(_mover(target), [source.array.nbytes], [destination.place(), source.place()])
-
-
 @functools.cache
 def _filler(target: Target) -> Source:
     kernel = Kernel(target, (), counts=4)
@@ -103,12 +104,4 @@ def _filler(target: Target) -> Source:
         address = (start + Offset(kernel.integer(row) * stride)).value
         arguments = address, byte.cast("trunc", "i8"), length, kernel.literal(Type(BOOL), 0)
         kernel.perform("llvm.memset.p0.i64", *arguments)
-    return kernel.finish()
-
-
-@functools.cache
-def _mover(target: Target) -> Source:
-    kernel = Kernel(target, (), counts=1)
-    arguments = (each.value for each in (kernel.pointer(0), kernel.pointer(1), *kernel.counts))
-    kernel.perform("llvm.memmove.p0.p0.i64", *arguments, kernel.literal(Type(BOOL), 0))
     return kernel.finish()

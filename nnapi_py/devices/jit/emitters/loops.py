@@ -12,8 +12,11 @@ from nnapi_py.devices.jit.emitters.kernel import Kernel
 from nnapi_py.devices.jit.emitters.store import Store
 
 
-def emit_loops(target: Target, store: Store) -> Source:
-    """A kernel of `store.views`, which fills the whole destination."""
+def emit_loops(target: Target, store: Store, *, repeats_rows: bool = False) -> Source:
+    """A kernel of `store.views`, which fills the whole destination.
+
+    With `repeats_rows` that is one row of an image, and the kernel's count says how many to fill.
+    """
     shape = _merged(store)
     axes = [axis for axis, size in enumerate(shape) if size > 1] or [len(shape) - 1]
     width = target.lanes
@@ -21,16 +24,24 @@ def emit_loops(target: Target, store: Store) -> Source:
         itemsize = store.destination.array.itemsize
         if store.destination.strides[axes[-1]] == itemsize:
             width = target.lanes * 4 // itemsize
-    kernel = Kernel(target, store.views)
-    # With the reduced axes innermost, each reduction is done once.
-    written = sorted(store.destination.axes & {*axes}, key=lambda a: (a in store.reduced, a))
+    kernel = Kernel(target, store.views, counts=int(repeats_rows))
     start = Point(kernel, shape, (0,) * len(shape), axes[-1], width)
-    if (across := transpose.transposed_axis(store, axes)) is None:
-        _nest(store, start, written, axes)
+    if repeats_rows:
+        for row in kernel.loop(kernel.counts[0]):
+            _fill(store, start.moved(1, row), axes)
     else:
+        _fill(store, start, axes)
+    return kernel.finish()
+
+
+def _fill(store: Store, start: Point, axes: Sequence[int]) -> None:
+    if (across := transpose.transposed_axis(store, axes)) is not None:
         for point in _points(start, [axis for axis in axes[:-1] if axis != across]):
             transpose.emit_squares(store, point, across)
-    return kernel.finish()
+        return
+    # With the reduced axes innermost, each reduction is done once.
+    written = sorted(store.destination.axes & {*axes}, key=lambda a: (a in store.reduced, a))
+    _nest(store, start, written, axes)
 
 
 def _points(start: Point, axes: Sequence[int]) -> Iterator[Point]:

@@ -77,6 +77,9 @@ class Place(NamedTuple):
 class View:
     """Some elements of a buffer."""
 
+    # For an image whose rows are not evenly spaced: how far each is from the start, in bytes.
+    row_offsets: Sequence[int] = ()
+
     def __init__(self, buffer: Buffer, array: Array, encoding: Encoding) -> None:
         self.buffer, self.array, self.encoding = buffer, array, encoding
         self.shape: Dims = array.shape

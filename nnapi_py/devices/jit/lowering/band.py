@@ -1,9 +1,9 @@
 """A band: a few padded rows of a stage's input, which stay in the cache while they are of use."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from nnapi_py.devices.jit.codegen.target import Target
-from nnapi_py.devices.jit.emitters.kernel import Call, fill_bytes, move_bytes
+from nnapi_py.devices.jit.emitters.kernel import Call, fill_bytes
 from nnapi_py.devices.jit.emitters.views import Home, View
 from nnapi_py.devices.jit.lowering.stages import WindowStage
 
@@ -30,58 +30,49 @@ def band_shape(target: Target, stage: WindowStage, rows: int, channels: int) -> 
 
 
 class Band:
-    """Knows what one thread's band holds after each call, so that nothing is computed twice."""
+    """One thread's ring of rows. It knows what it holds, so that nothing is computed twice.
+
+    Its last row is all padding, and stands for each row above or below the image.
+    """
 
     def __init__(self, target: Target, stage: WindowStage, rows: int, channels: int) -> None:
         encoding = stage.source.encoding.stored_as(stage.dtype)
         self._target, self._stage = target, stage
-        self._view = View.new(band_shape(target, stage, rows, channels), encoding, Home.SCRATCH)
+        self._height, self._slots = stage.source.shape[1], min(rows, stage.source.shape[1])
+        shape = band_shape(target, stage, self._slots + 1, channels)
+        self._view = View.new(shape, encoding, Home.SCRATCH)
         before = stage.window.columns.before
         self._columns = slice(max(before, 0), max(before, 0) + stage.source.shape[2])
         self._first_column = max(-before, 0)
         self._byte = encoding.zero_point if stage.padding_byte is None else stage.padding_byte
 
     def clear(self) -> Iterator[Call]:
-        """Begin a thread's share. Nothing overwrites the padding at the sides."""
+        """Begin a thread's share. Nothing overwrites the padding."""
         self._part: tuple[int, range] | None = None
-        self._rows = range(0)
-        self._padding_rows: set[int] = set()
-        for side in slice(self._columns.start), slice(self._columns.stop, None):
-            if (margin := self._view[0, :, side]).array.size:
-                yield fill_bytes(self._target, margin, self._byte)
+        self._held, self._first_row = range(0), 0
+        needed = self._stage.needed(self._stage.window.rows, range(self._stage.shape[1]))
+        margins = [self._view[0, :, : self._columns.start], self._view[0, :, self._columns.stop :]]
+        margins += [self._view[0, -1:]] * (needed.start < 0 or needed.stop > self._height)
+        return (fill_bytes(self._target, part, self._byte) for part in margins if part.array.size)
 
-    def load(
-        self,
-        image: int,
-        rows: range,
-        channels: range,
-        produce: Callable[[range, View], Iterator[Call]],
-    ) -> Iterator[Call]:
-        """Bring in these rows. `produce` computes those that are new and not padding."""
-        view, kept = self._view, 0
-        if self._part == (image, channels) and rows.start in self._rows:
-            kept = min(self._rows.stop, rows.stop) - rows.start
-            if shift := rows.start - self._rows.start:
-                yield move_bytes(self._target, view[0, shift : shift + kept], view[0, :kept])
-                self._padding_rows.difference_update(range(kept))
-        self._part, self._rows = (image, channels), rows
+    def load(self, image: int, rows: range, channels: range) -> Iterator[tuple[range, View]]:
+        """Make room for these rows: the runs of them that are new, and where each is to go."""
+        wanted = range(max(rows.start, 0), min(rows.stop, self._height))
+        if self._part == (image, channels) and wanted.start in self._held:
+            new = range(self._held.stop, wanted.stop)
+        else:
+            new, self._first_row = wanted, wanted.start
+        self._part, self._held = (image, channels), wanted
+        while new:
+            slot = self._slot(new.start)
+            run, new = new[: self._slots - slot], new[self._slots - slot :]
+            yield run, self._view[:, slot : slot + len(run), self._columns, : len(channels)]
 
-        first, stop = (min(max(row - rows.start, kept), len(rows)) for row in (0, self._height))
-        for padding in range(kept, first), range(stop, len(rows)):
-            if not self._padding_rows.issuperset(padding):
-                self._padding_rows.update(padding)
-                yield fill_bytes(self._target, view[:, padding.start : padding.stop], self._byte)
-        if first < stop:
-            self._padding_rows.difference_update(range(first, stop))
-            yield from produce(
-                rows[first:stop], view[:, first:stop, self._columns, : len(channels)]
-            )
+    def showing(self, rows: range) -> View:
+        """Rows that were loaded, from the first pixel that the stage reads on."""
+        view = self._view[:, :, self._first_column :]
+        view.row_offsets = [self._slot(row) * view.strides[1] for row in rows]
+        return view
 
-    @property
-    def _height(self) -> int:
-        return self._stage.source.shape[1]
-
-    @property
-    def contents(self) -> View:
-        """From the first pixel that the stage reads on."""
-        return self._view[:, :, self._first_column :]
+    def _slot(self, row: int) -> int:
+        return (row - self._first_row) % self._slots if 0 <= row < self._height else self._slots

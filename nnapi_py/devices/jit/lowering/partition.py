@@ -52,11 +52,13 @@ class _CallTable:
     def add(self, share: int, calls: Sequence[Call]) -> int:
         """Write one thread's calls, and say where they start."""
         start = len(self.words)
-        for kernel, counts, places in calls:
+        for kernel, counts, places, row_offsets in calls:
+            arguments = [*counts]
+            for place in places:
+                arguments += self._layout.locate(place, share)
+            arguments += row_offsets
             self.kernel_words.append(len(self.words))
             number = self.kernels.setdefault(kernel, len(self.kernels))
-            self.words += number, (2 + len(counts) + 2 * len(places)) * WORD, *counts
-            for place in places:
-                self.words += self._layout.locate(place, share)
+            self.words += number, (2 + len(arguments)) * WORD, *arguments
         self.words.append(0)
         return start

@@ -170,18 +170,15 @@ class _Pipeline:
         stage, (image, rows, channels) = self._stages[position], part
         origin = image, rows.start, 0, channels.start
         if isinstance(stage, Loops):
-            yield stage.call(destination, origin)
+            yield stage.call_for_rows(destination, origin)
             return
         assert isinstance(stage, WindowStage)
         rows = stage.needed(stage.window.rows, rows)
         channels = channels if stage.is_channelwise else range(stage.source.shape[3])
         if band := self._bands.get(stage):
-
-            def produce(new_rows: range, room: View) -> Iterator[Call]:
-                return self._produce(position - 1, _Part(image, new_rows, channels), room)
-
-            yield from band.load(image, rows, channels, produce)
-            source = band.contents
+            for new_rows, room in band.load(image, rows, channels):
+                yield from self._produce(position - 1, _Part(image, new_rows, channels), room)
+            source = band.showing(rows)
         else:
             first_column = -stage.window.columns.before
             source = stage.source[image:, rows.start :, first_column:, _slice(channels)]

@@ -60,6 +60,14 @@ class Loops(Stage):
             self._kernels[destination.shape] = emit_loops(self._target, store)
         return Call(self._kernels[destination.shape], (), self.store.places(destination, origin))
 
+    def call_for_rows(self, destination: View, origin: Sequence[int]) -> Call:
+        """Like `call` for a part of an image, with one kernel for any number of rows."""
+        _, rows, *key = destination.shape
+        if (shape := tuple(key)) not in self._kernels:
+            store = self.store.into(destination[:, :1])
+            self._kernels[shape] = emit_loops(self._target, store, repeats_rows=True)
+        return Call(self._kernels[shape], [rows], self.store.places(destination, origin))
+
 
 class WindowStage(Stage, ABC):
     """Slides a window over `source`, an NHWC image, which it wants padded and in `dtype`."""

@@ -75,7 +75,12 @@ class WinogradStage(WindowStage):
         squares = whole + bool(rest)
         if None not in self._kernels:
             self._kernels[None] = winograd.emit_inputs(self._target, method, source, self._inputs)
-        yield Call(self._kernels[None], [squares], [source.place(), self._inputs.place()])
+        yield Call(
+            self._kernels[None],
+            [squares],
+            [source.place(), self._inputs.place()],
+            source.row_offsets,
+        )
         outputs = self._outputs[..., :channels]
         # To the product, all the squares are one row.
         factors, products = (
