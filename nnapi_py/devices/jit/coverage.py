@@ -30,6 +30,7 @@ from nnapi_py.ops.indexing import Gather
 from nnapi_py.ops.reshaping import Reshaping
 from nnapi_py.ops.slicing import Slicing
 from nnapi_py.ops.slots import BOOL8, FLOAT32, INT32, PER_CHANNEL, QUANT8_SYMM, QUANT8S
+from nnapi_py.ops.window import WindowOp
 
 _REALS = frozenset({FLOAT32, *QUANT8S})
 _ANY = frozenset(code for code, each in ELEMENTS.items() if each.is_tensor) - {
@@ -40,7 +41,10 @@ _ANY = frozenset(code for code, each in ELEMENTS.items() if each.is_tensor) - {
 _MAX_EXACT = 1 << 24
 # Each is a stage with kernels of its own, which take time to generate.
 _MAX_PIECES = 256
+# Each has calls of its own, which take time to list.
+_MAX_IMAGES = 1 << 16
 _MAX_EXPONENT = 4
+_MAX_IDLE_PADDING = 64
 
 _FAMILIES: dict[frozenset[OperandCode], tuple[type[Op], ...]] = {
     _REALS: (
@@ -121,6 +125,14 @@ def _why_not_these_operands(node: Node) -> str | None:
         return "it gathers with batch dimensions"
     if isinstance(op, Gather | reduction.ArgExtremum) and x.type.dims[op.axis] > _MAX_EXACT:
         return f"its axis is longer than {_MAX_EXACT}"
+    if isinstance(op, convolution.Convolution | pooling.Pool):
+        window = op.window(x.type, *(value.type for value in others[:1]))
+        if any(max(axis.before, axis.after) > 2 * axis.size + _MAX_IDLE_PADDING for axis in window):
+            return "its image is mostly padding, which it would have to go through"
+    if is_layer or isinstance(op, pooling.Pool):
+        images = math.prod(node.outputs[0].type.dims[: 1 if isinstance(op, WindowOp) else -2])
+        if images > _MAX_IMAGES:
+            return f"its batch of {images} is more than {_MAX_IMAGES}"
     pieces = max(len(node.inputs), len(node.outputs))
     if isinstance(op, convolution.TransposeConv2D):
         pieces = math.prod(op.stride)

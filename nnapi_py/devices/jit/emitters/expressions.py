@@ -53,7 +53,10 @@ class Point:
         return (self.moved(self.vector_axis, start + lane) for lane in range(self.lanes))
 
     def sweep(self, axis: int, unroll: int, *carried: list[Value]) -> Iterator[Point]:
-        """Loops along an axis. A short one is written out, so that passes can share results."""
+        """Loops along an axis.
+
+        Unrolled, a short one is written out, so that passes share results.
+        """
         size, step = self.shape[axis], self.width if axis == self.vector_axis else 1
 
         def at(position: Index, length: int) -> Point:
@@ -61,7 +64,7 @@ class Point:
             return replace(point, lanes=length) if axis == self.vector_axis else point
 
         block = unroll * step
-        turns = size // block if size >= 3 * block else 0
+        turns = size // block if size >= 3 * block or unroll == 1 else 0
         for turn in self.kernel.loop(turns, *carried):
             for start in range(0, block, step):
                 yield at(turn * block + start, step)

@@ -17,6 +17,8 @@ from nnapi_py.ops.reshaping import Reshaping
 
 # Keeps a kernel's code small enough to compile quickly.
 _MAX_NODES = 24
+# Each is a pass that computes the elements anew.
+_MAX_REDUCTIONS = 2
 _MIN_EPILOGUE_CHANNELS = 4
 
 
@@ -52,7 +54,9 @@ class Group:
         elif find(REDUCING, node.kind):
             axes = reduced_axes(node)
             keeps_rank = node.outputs[0].type.rank == len(self.space)
-            fits = keeps_rank and node.reads[0].type.dims == self.space and self._reduces(axes)
+            count = sum(find(REDUCING, member.kind) is not None for member in self.nodes)
+            is_alike = keeps_rank and node.reads[0].type.dims == self.space
+            fits = is_alike and count < _MAX_REDUCTIONS and self._reduces(axes)
         elif find(LOOKUPS, node.kind):
             fits = node.outputs[0].type.dims == self.space
         elif isinstance(node.op, Reshaping) and self._aligned(node.reads[0]) != dims:
