@@ -267,6 +267,9 @@ def network(case):
         gate = model.logistic(dense(model.mean(x, [1, 2], keep_dims=True), 1, x.shape[3]))
         return model.mul(x, gate, **case.result())
 
+    def swish(x):
+        return model.mul(x, model.logistic(x), **case.result())
+
     def residual(x):
         return model.add(x, dense(x, case.pick(1, 3), x.shape[3]), **case.result(2 * SCALE))
 
@@ -274,6 +277,8 @@ def network(case):
         *(spatial, spatial, excited, residual, model.hard_swish),
         lambda x: dense(x, 1, case.depth(), activation="relu"),
         lambda x: dense(x, 1, case.depth()),
+        lambda x: swish(dense(x, case.pick(1, 3), case.depth())),
+        lambda x: swish(spatial(x)),
         lambda x: dense(x, 3, case.depth(), stride=case.pick(1, 2)),
         lambda x: model.max_pool_2d(x, 3, padding="same", stride=case.pick(1, 2)),
         lambda x: model.pad(x, [(0, 0), (0, 1), (0, 0), (0, case.number(0, 9))]),
@@ -297,10 +302,17 @@ def layer_normalization(case):
     return model.add(normal, case.values(x.shape[-1], SCALE, np.float32)[0])
 
 
+def followed_by_a_long_formula(case):
+    layers = convolution, winograd, depthwise, grouped, transposed, fully_connected, batch_matmul
+    x = case.pick(*layers)(case)
+    case.steps = 4
+    return case.model.mul(case.model.gelu(x), case.model.logistic(x), **case.result())
+
+
 FAMILIES = (
     *(convolution, winograd, depthwise, grouped, transposed, pool, fully_connected, batch_matmul),
     *(binary, unary, conversion, reduction, along_an_axis, resize, movement),
-    *(network, layer_normalization, logic, transposition),
+    *(network, layer_normalization, logic, transposition, followed_by_a_long_formula),
 )
 
 

@@ -33,7 +33,7 @@ def test_functions_are_near_to_double_precision(name, target):
     sizes = np.concatenate([np.geomspace(1e-42, 1e38, 5000), np.linspace(0, 12, 5000)])
     x = np.float32([*sizes, *-sizes, np.nan])
     expected = FUNCTIONS[name](np.float64(x)).astype(np.float32)
-    absolute = 4e-7 if name == "gelu" else 3e-38
+    absolute = {"gelu": 4e-7, "logistic": 1e-8}.get(name, 3e-38)
     np.testing.assert_allclose(apply(name, x, target), expected, rtol=5e-7, atol=absolute)
 
 

@@ -44,10 +44,11 @@ def _normal_tail(x: float) -> float:
 
 
 _EXP = _Fit(lambda r: 2 * math.expm1(r) / r, -_LN2 / 2, _LN2 / 2, 5)
+_EXP2 = _Fit(lambda f: math.expm1(f * _LN2) / f, -0.5, 0.5, 4, abs)
 _LOG = _Fit(lambda f: math.log1p(f) / f, math.sqrt(0.5) - 1, math.sqrt(2) - 1, 8)
 _TANH = _Fit(lambda square: math.tanh(math.sqrt(square)) / math.sqrt(square), 0, 0.25, 4)
 _LOG_TAIL = _Fit(
-    lambda x: math.log(_normal_tail(x)), 0, 6, 6, lambda x: (x + 0.3) * _normal_tail(x) + 1e-7
+    lambda x: math.log2(_normal_tail(x)), 0, 6, 6, lambda x: (x + 0.3) * _normal_tail(x) + 1e-7
 )
 
 
@@ -64,8 +65,19 @@ def exp(x: Value) -> Value:
     rounded = bounded * (1 / _LN2) + (ROUNDER + _EXPONENT_BIAS - 1)
     n = rounded - (ROUNDER + _EXPONENT_BIAS - 1)
     r = bounded - n * _LN2_COARSE - n * (_LN2 - _LN2_COARSE)
-    power = rounded.cast("bitcast", INT32).binary("shl", _FRACTION_BITS).cast("bitcast", FLOAT)
-    return x.like(0).where(x < -86.5, (_EXP(r) * r + 2) * power)
+    return x.like(0).where(x < -86.5, (_EXP(r) * r + 2) * _power_of_two(rounded))
+
+
+def _exp2(x: Value) -> Value:
+    """2**x for x from -126 to 128."""
+    rounded = x.binary("fadd", ROUNDER + _EXPONENT_BIAS)
+    fraction = x.binary("fsub", rounded - (ROUNDER + _EXPONENT_BIAS))
+    return (_EXP2(fraction) * fraction + 1) * _power_of_two(rounded)
+
+
+def _power_of_two(rounded: Value) -> Value:
+    """The float whose exponent is the whole number that `ROUNDER` has left in the low bits."""
+    return rounded.cast("bitcast", INT32).binary("shl", _FRACTION_BITS).cast("bitcast", FLOAT)
 
 
 def log(x: Value) -> Value:
@@ -83,7 +95,12 @@ def log(x: Value) -> Value:
 
 def logistic(x: Value) -> Value:
     """1 / (1 + e**-x)."""
-    return 1 / (1 + exp(-x))
+    return 1 / (_exp2(clamp(x * (-1 / _LN2), -126, 128)) + 1)
+
+
+def decay(x: Value) -> Value:
+    """e**x for x up to 0. It is quicker than `exp`, and less exact where it is tiny."""
+    return x.like(0).where(x < -87, _exp2(x * (1 / _LN2)))
 
 
 def tanh(x: Value) -> Value:
@@ -94,7 +111,7 @@ def tanh(x: Value) -> Value:
 def gelu(x: Value) -> Value:
     """x times the chance that a standard normal variable is below x."""
     distance = abs(x).at_most(_LOG_TAIL.high)
-    return x.at_least(0) - distance * exp(_LOG_TAIL(distance))
+    return x.at_least(0) - distance * _exp2(_LOG_TAIL(distance))
 
 
 def gelu_by_tanh(x: Value) -> Value:

@@ -10,12 +10,23 @@ from dataclasses import dataclass, replace
 
 from nnapi_py.core.shapes import Dims
 from nnapi_py.devices.jit.codegen import maths, memory
-from nnapi_py.devices.jit.codegen.builder import FLOAT, INT32, INT64, Index, Offset, Type, Value
+from nnapi_py.devices.jit.codegen.builder import (
+    FLOAT,
+    INT32,
+    INT64,
+    Function,
+    Index,
+    Offset,
+    Type,
+    Value,
+)
+from nnapi_py.devices.jit.codegen.target import TARGETS
 from nnapi_py.devices.jit.emitters.kernel import Kernel
 from nnapi_py.devices.jit.emitters.views import View
 
 # Independent sums hide the latency of adding.
 _PARTIAL_TOTALS = 4
+_WRITTEN_OUT = 32
 
 
 @dataclass
@@ -28,7 +39,7 @@ class Point:
     vector_axis: int
     width: int
     lanes: int = 1
-    head: Value | None = None
+    head: Value | Load | None = None
 
     def value(self, expression: Expression) -> Value:
         """An expression here, computed once for all the points at which it is the same."""
@@ -64,7 +75,7 @@ class Point:
             return replace(point, lanes=length) if axis == self.vector_axis else point
 
         block = unroll * step
-        turns = size // block if size >= 3 * block or unroll == 1 else 0
+        turns = size // block if size > _WRITTEN_OUT * step or unroll == 1 else 0
         for turn in self.kernel.loop(turns, *carried):
             for start in range(0, block, step):
                 yield at(turn * block + start, step)
@@ -84,6 +95,10 @@ class Expression:
     def emit(self, point: Point) -> Value:
         """The instructions that compute it."""
         raise NotImplementedError
+
+    def instructions(self) -> int:
+        """About how many it takes, without its operands."""
+        return 1
 
     def terms(self) -> list[Expression]:
         """Itself and all that it is made of, each once and after its operands."""
@@ -115,6 +130,12 @@ class Apply(Expression):
         super().__init__(*operands)
         self.function = function
 
+    def instructions(self) -> int:
+        trial = Function(TARGETS[0])
+        vector = Type(FLOAT, trial.target.lanes)
+        self.function(*(Value(trial, vector, f"%{n}") for n in range(len(self.operands))))
+        return len(trial.lines) - 1
+
     def emit(self, point: Point) -> Value:
         return self.function(*map(point.value, self.operands))
 
@@ -128,6 +149,8 @@ class Head(Expression):
 
     def emit(self, point: Point) -> Value:
         assert point.head is not None
+        if isinstance(point.head, Load):
+            return point.head.emit(point)
         return point.head.cast("sitofp", FLOAT)
 
 
@@ -195,6 +218,9 @@ class Rounded(Expression):
     def __init__(self, operand: Expression, low: float, high: float) -> None:
         super().__init__(operand)
         self.low, self.high = low, high
+
+    def instructions(self) -> int:
+        return 4
 
     def plus_rounder(self, point: Point) -> Value:
         """The result plus a number so large that adding it does the rounding."""

@@ -7,9 +7,12 @@ from nnapi_py.core.shapes import Dims
 from nnapi_py.devices.jit.codegen.builder import Source
 from nnapi_py.devices.jit.codegen.target import Target
 from nnapi_py.devices.jit.emitters import transpose
-from nnapi_py.devices.jit.emitters.expressions import Point
+from nnapi_py.devices.jit.emitters.expressions import Load, Point
 from nnapi_py.devices.jit.emitters.kernel import Kernel
 from nnapi_py.devices.jit.emitters.store import Store
+
+# A vector of several registers keeps as many chains of instructions going side by side.
+_FORMULA_REGISTERS, _COPY_REGISTERS = 8, 4
 
 
 def emit_loops(target: Target, store: Store, *, repeats_rows: bool = False) -> Source:
@@ -24,14 +27,24 @@ def emit_loops(target: Target, store: Store, *, repeats_rows: bool = False) -> S
         itemsize = store.destination.array.itemsize
         if store.destination.strides[axes[-1]] == itemsize:
             width = target.lanes * 4 // itemsize
+            width *= _registers(shape[axes[-1]], width, _COPY_REGISTERS)
+    elif store.is_long and not store.reduced:
+        width *= _registers(shape[axes[-1]], width, _FORMULA_REGISTERS)
     kernel = Kernel(target, store.views, counts=int(repeats_rows))
-    start = Point(kernel, shape, (0,) * len(shape), axes[-1], width)
+    start = Point(
+        kernel, shape, (0,) * len(shape), axes[-1], width, 1, store.sums and Load(store.sums)
+    )
     if repeats_rows:
         for row in kernel.loop(kernel.counts[0]):
             _fill(store, start.moved(1, row), axes)
     else:
         _fill(store, start, axes)
     return kernel.finish()
+
+
+def _registers(size: int, width: int, most: int) -> int:
+    """A power of two, of which a run of `size` elements fills more than half."""
+    return min(most, 1 << ((size - 1) // width).bit_length())
 
 
 def _fill(store: Store, start: Point, axes: Sequence[int]) -> None:
@@ -60,7 +73,7 @@ def _nest(store: Store, point: Point, axes: Sequence[int], unbound: Sequence[int
         store.emit(point)
         return
     axis, *inner_axes = axes
-    unroll = 4 if not inner_axes and (axis in store.reduced or store.moved) else 1
+    unroll = 4 if not inner_axes and axis in store.reduced else 1
     for inner in point.sweep(axis, unroll):
         _nest(store, inner, inner_axes, [other for other in unbound if other != axis])
 

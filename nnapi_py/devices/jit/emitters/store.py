@@ -10,12 +10,17 @@ from nnapi_py.devices.jit.emitters.expressions import Expression, Head, Load, Po
 from nnapi_py.devices.jit.emitters.kernel import Kernel
 from nnapi_py.devices.jit.emitters.views import Place, View
 
+_LONG = 20
+
 
 class Store:
-    """`destination[index] = expression(index)`. All the views have the shape of the space."""
+    """`destination[index] = expression(index)`. All the views have the shape of the space.
 
-    def __init__(self, destination: View, expression: Expression) -> None:
-        self.destination, self.expression = destination, expression
+    An epilogue that runs apart from its kernel finds its head in `sums`.
+    """
+
+    def __init__(self, destination: View, expression: Expression, sums: View | None = None) -> None:
+        self.destination, self.expression, self.sums = destination, expression, sums
         self.terms = expression.terms()
         self.sources = list(dict.fromkeys(view for term in self.terms for view in term.views))
         self.reduced = {
@@ -25,7 +30,12 @@ class Store:
     @property
     def views(self) -> list[View]:
         """What a kernel needs for it."""
-        return [self.destination, *self.sources]
+        return [self.destination, *self.sources, *filter(None, [self.sums])]
+
+    @property
+    def is_long(self) -> bool:
+        """Whether a CPU would wait on its chain of instructions, and be short of registers."""
+        return sum(term.instructions() for term in self.terms) > _LONG
 
     @property
     def moved(self) -> Load | None:
@@ -64,7 +74,7 @@ class Store:
         element = memory.element_of(dtype)
         if load := self.moved:
             return load.whole(point, element) + (zero_point - load.view.encoding.zero_point)
-        if isinstance(self.expression, Head) and point.head and steps is None:
+        if isinstance(self.expression, Head) and isinstance(point.head, Value) and steps is None:
             return point.head.cast("sitofp", element)
         if element == FLOAT or steps is None:
             return point.value(self.expression).cast("fptosi", element)

@@ -1,16 +1,17 @@
 """Collects the stages of a partition, and knows where each value lives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
 from nnapi_py.core.shapes import Dims
 from nnapi_py.devices.jit.codegen.target import Target
-from nnapi_py.devices.jit.emitters.expressions import Expression, Load, Number
+from nnapi_py.devices.jit.emitters.expressions import Expression, Head, Load, Number
 from nnapi_py.devices.jit.emitters.store import Store
-from nnapi_py.devices.jit.emitters.views import Encoding, Home, View
-from nnapi_py.devices.jit.lowering.stages import Loops, Stage
+from nnapi_py.devices.jit.emitters.views import FLOATS, Encoding, Home, View
+from nnapi_py.devices.jit.lowering.stages import LateEpilogue, Loops, Stage
 from nnapi_py.ir.graph import Graph, Value
 
 _LEAST_SPARE_BYTES = 2 << 20
@@ -73,6 +74,16 @@ class Assembly:
         """Run it after those that are there."""
         stage.operations = self.operations
         self.stages.append(stage)
+
+    @contextmanager
+    def epilogue(self, store: Store) -> Iterator[Store]:
+        """The store for the stage that is added inside. A long one follows it instead."""
+        if not store.is_long:
+            yield store
+            return
+        sums = View.new(store.destination.shape, FLOATS, Home.ARENA)
+        yield Store(sums, Head())
+        self.add(LateEpilogue(self.target, sums, store))
 
     def evaluate(self, expression: Expression, destination: View) -> None:
         """Fill a view."""

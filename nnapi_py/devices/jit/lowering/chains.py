@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from nnapi_py.devices.jit.codegen.target import Target
 from nnapi_py.devices.jit.emitters.views import Buffer, Home
 from nnapi_py.devices.jit.lowering.band import needs_band
-from nnapi_py.devices.jit.lowering.stages import Loops, Stage, WindowStage
+from nnapi_py.devices.jit.lowering.stages import LateEpilogue, Loops, Stage, WindowStage
 
 # Each further stage widens the strip of rows that two threads both compute.
 _MAX_STAGES = 6
@@ -41,7 +41,9 @@ def _can_follow(writer: Stage, stage: WindowStage) -> bool:
 
 
 def _pays(target: Target, chain: Sequence[Stage], stage: WindowStage) -> bool:
-    if len(chain) >= _MAX_STAGES:
+    if isinstance(stage, LateEpilogue):
+        return True
+    if sum(not isinstance(member, LateEpilogue) for member in chain) >= _MAX_STAGES:
         return False
     if stage.is_channelwise or (isinstance(chain[-1], Loops) and needs_band(stage)):
         return True

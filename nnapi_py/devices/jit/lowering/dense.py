@@ -73,7 +73,8 @@ def add_dense(assembly: Assembly, source: View, window: Window, layer: Layer, st
     packed = pack(assembly, weights, product, tile.channels, encoding)
     packed = packed.broadcast_to((source.shape[0], *packed.shape[1:]))
     tile = tiling.with_lookahead(tile, packed, height, width)
-    assembly.add(DenseStage(source, Gemm(target, product, tile, window, packed, start, store)))
+    with assembly.epilogue(store) as near:
+        assembly.add(DenseStage(source, Gemm(target, product, tile, window, packed, start, near)))
 
 
 def _choose_encoding(assembly: Assembly, weights: View, product: Product, pixels: int) -> Encoding:

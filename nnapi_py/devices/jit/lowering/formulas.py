@@ -130,13 +130,15 @@ def _exponents(op: softmax.Distribution, x: Expression, along: Along) -> Express
 
 
 def _softmax(op: softmax.Softmax, x: Expression, along: Along) -> Expression:
-    weights = Apply(maths.exp, _exponents(op, x, along))
+    weights = Apply(maths.decay, _exponents(op, x, along))
     return Apply(operator.mul, weights, Apply(lambda total: 1 / total, along.sum(weights)))
 
 
 def _log_softmax(op: softmax.LogSoftmax, x: Expression, along: Along) -> Expression:
     exponents = _exponents(op, x, along)
-    return Apply(operator.sub, exponents, Apply(maths.log, along.sum(Apply(maths.exp, exponents))))
+    return Apply(
+        operator.sub, exponents, Apply(maths.log, along.sum(Apply(maths.decay, exponents)))
+    )
 
 
 def _l2_normalization(op: L2Normalization, x: Expression, along: Along) -> Expression:

@@ -20,6 +20,7 @@ from nnapi_py.devices.jit.lowering.layers import LAYERS, Arrange
 from nnapi_py.devices.jit.lowering.lookups import LOOKUPS
 from nnapi_py.devices.jit.lowering.moves import MOVES
 from nnapi_py.ir.graph import Node, Value
+from nnapi_py.ops.arithmetic import Mul
 from nnapi_py.ops.conversion import Cast
 from nnapi_py.ops.rearrangement import Rearrangement
 from nnapi_py.ops.reshaping import Reshaping
@@ -106,6 +107,13 @@ class _Formulas:
             elif isinstance(node.op, Cast):
                 stored = Apply(operator.add, self._steps_of(x), Number(x.type.zero_point))
                 self.define(node, stored, _ONE)
+            elif isinstance(node.op, Mul):  # one product does for all three step sizes
+                product = Apply(operator.mul, *map(self._steps_of, node.reads))
+                self.define(
+                    node,
+                    product,
+                    np.multiply(*(step_size(v.type) for v in node.reads), dtype=float),
+                )
             else:
                 inputs = [self._times(self._steps_of(v), step_size(v.type)) for v in node.reads]
                 self.define(node, formula(node, inputs), _ONE)

@@ -76,7 +76,10 @@ def _depthwise(
     taps, bias = (
         assembly.converted(view, view.encoding.stored_as(np.float32)) for view in layer if view
     )
-    assembly.add(DepthwiseStage(source, Depthwise(assembly.target, window, store, taps[0], bias)))
+    with assembly.epilogue(store) as near:
+        assembly.add(
+            DepthwiseStage(source, Depthwise(assembly.target, window, near, taps[0], bias))
+        )
 
 
 def _transposed(assembly: Assembly, op: TransposeConv2D, node: Node, epilogue: Epilogue) -> None:

@@ -101,6 +101,24 @@ class WindowStage(Stage, ABC):
         """Fill `destination` with the part at `origin`, given just the padded input under it."""
 
 
+class LateEpilogue(WindowStage):
+    """An epilogue that is quicker in a loop of its own than in each register of a tile."""
+
+    def __init__(self, target: Target, sums: View, store: Store) -> None:
+        super().__init__(sums, POINTWISE, store, Loops(target, store).cycles)
+        self.channel_multiple = target.lanes
+        self._target = target
+        self._kernels: dict[int, Source] = {}
+
+    def calls(self, source: View, destination: View, origin: Sequence[int]) -> Iterator[Call]:
+        _, rows, _, channels = destination.shape
+        if channels not in self._kernels:
+            store = Store(destination[:, :1], self.store.expression, source)
+            self._kernels[channels] = emit_loops(self._target, store, repeats_rows=True)
+        places = [*self.store.places(destination, origin), source.place()]
+        yield Call(self._kernels[channels], [rows], places, source.row_offsets)
+
+
 class DenseStage(WindowStage):
     """A convolution over all channels, or a matrix product."""
 
