@@ -50,7 +50,7 @@ class Band:
         shape = *image.shape[:2], taps_across, width, image.shape[3]
         strides = batch, row, column * tap_across, column * across, item
         runs = np.ndarray(shape, dtype, image, 0, strides).copy()
-        batch, row, tap = runs.strides[:3]
+        batch, row, tap, _, item = runs.strides  # in the image, a lone channel may have any stride
         shape = len(image), height, taps_down, taps_across, width * image.shape[3]
         return np.ndarray(shape, dtype, runs, 0, (batch, row * down, row * tap_down, tap, item))
 

@@ -233,3 +233,10 @@ def test_scales_must_belong_to_the_output_channels():
     layer = Layer.random(np.random.default_rng(0), ("int8", "channels"), shape, shape, 3)
     with pytest.raises(OpFailedError, match="scales run along dimension 3; expected 0"):
         run_op(Conv2D(), *layer[:3])
+
+
+def test_a_strided_depthwise_convolution_of_one_channel_in_nchw():
+    image = np.arange(15, dtype=np.float32).reshape(1, 1, 3, 5)
+    op = DepthwiseConv2D(stride=Size(2, 2), layout=Layout.NCHW, multiplier=1)
+    result = run_op(op, image, np.float32([[[[2]]]]), [1.0])
+    assert result.tolist() == [[[[1, 5, 9], [21, 25, 29]]]]
