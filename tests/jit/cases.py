@@ -270,6 +270,12 @@ def network(case):
     def swish(x):
         return model.mul(x, model.logistic(x), **case.result())
 
+    def branches(x):
+        first = dense(x, case.pick(1, 3), x.shape[3])
+        others = model.max_pool_2d(first, 2, padding="same"), model.softmax(x), residual(x)
+        last = model.average_pool_2d(first, 3, padding="same")
+        return model.concatenation([last, case.pick(first, *others)], case.number(1, 3))
+
     def residual(x):
         return model.add(x, dense(x, case.pick(1, 3), x.shape[3]), **case.result(2 * SCALE))
 
@@ -284,6 +290,7 @@ def network(case):
         lambda x: model.pad(x, [(0, 0), (0, 1), (0, 0), (0, case.number(0, 9))]),
         lambda x: model.resize_bilinear(x, (case.number(5, 20), case.number(5, 20))),
         lambda x: model.concatenation([x, model.relu(x)], case.pick(1, 3)),
+        branches,
     )
     for _ in range(case.number(3, 7)):
         images.append(case.pick(*layers)(images[-1]))

@@ -63,6 +63,10 @@ class Assembly:
             self._views[value] = view
         return self._views[value]
 
+    def place(self, value: Value, view: View) -> None:
+        """Have a value that is yet to be computed live in this view."""
+        self._views[value] = view
+
     def alias(self, value: Value, view: View) -> None:
         """Let a value be these contiguous elements. Only an output needs a copy of them."""
         if value in self._views:

@@ -46,7 +46,9 @@ def choose_product(target: Target, source: View, layer: Layer) -> Product:
     encoding, depth = layer.weights.encoding, layer.weights.shape[-1]
     # The zero point of the weights is multiplied by whole words of the input.
     can_subtract = not encoding.stored_as(np.int8).zero_point or depth % BYTE_PRODUCT.depth == 0
-    is_possible = target.has_byte_dot and layer.is_constant and can_subtract
+    # That of the input goes into the bias, of which all images have the same.
+    is_shared = layer.is_constant and math.prod(layer.weights.shape[:-4]) == 1
+    is_possible = target.has_byte_dot and is_shared and can_subtract
     return BYTE_PRODUCT if is_possible else PAIR_PRODUCT
 
 

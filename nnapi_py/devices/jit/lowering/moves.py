@@ -1,11 +1,13 @@
 """Operations that move elements, as pairs of views of one shape to copy between."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from nnapi_py.core.shapes import Dims
 from nnapi_py.devices.jit.emitters.views import View
 from nnapi_py.ops import Op
 from nnapi_py.ops.blocks import DepthToSpace, SpaceToDepth
@@ -54,20 +56,23 @@ def _part(view: View, axis: int, start: int, stop: int | None) -> View:
     return view[(slice(None),) * (axis % len(view.shape)) + (slice(start, stop),)]
 
 
-def _parts(whole: View, axis: int, pieces: _Views) -> Iterator[View]:
-    """The slices of `whole` that have as many elements as each of the pieces, in their shapes."""
+def parts(whole: View, axis: int, shapes: Sequence[Dims]) -> Iterator[View]:
+    """The slices of `whole` that have as many elements as each of the shapes, in those shapes."""
     slice_size = whole.array.size // whole.shape[axis]
-    edges = accumulate((piece.array.size // slice_size for piece in pieces), initial=0)
-    for piece, (start, stop) in zip(pieces, pairwise(edges), strict=True):
-        yield _part(whole, axis, start, stop).reshape(*piece.shape)
+    edges = accumulate((math.prod(shape) // slice_size for shape in shapes), initial=0)
+    for shape, (start, stop) in zip(shapes, pairwise(edges), strict=True):
+        yield _part(whole, axis, start, stop).reshape(*shape)
 
 
 def _join(op: Concatenation | Pack, inputs: _Views, outputs: _Views) -> Iterator[Move]:
-    return zip(range(len(inputs)), inputs, _parts(outputs[0], op.axis, inputs), strict=True)
+    places = parts(outputs[0], op.axis, [x.shape for x in inputs])
+    moves = zip(range(len(inputs)), inputs, places, strict=True)
+    return ((number, x, place) for number, x, place in moves if x.buffer is not place.buffer)
 
 
 def _split(op: Splitting, inputs: _Views, outputs: _Views) -> Iterator[Move]:
-    return zip([0] * len(outputs), _parts(inputs[0], op.axis, outputs), outputs, strict=True)
+    places = parts(inputs[0], op.axis, [y.shape for y in outputs])
+    return zip([0] * len(outputs), places, outputs, strict=True)
 
 
 def _pad(op: Padding, inputs: _Views, outputs: _Views) -> Iterator[Move]:

@@ -12,6 +12,7 @@ from nnapi_py.devices.jit.lowering.assembly import Assembly
 from nnapi_py.devices.jit.lowering.chains import form_chains
 from nnapi_py.devices.jit.lowering.fusion import fuse
 from nnapi_py.devices.jit.lowering.groups import lower_group
+from nnapi_py.devices.jit.lowering.joins import place_inside_joins
 from nnapi_py.devices.jit.lowering.layout import Layout
 from nnapi_py.devices.jit.lowering.schedule import schedule
 from nnapi_py.devices.jit.program import Program
@@ -20,8 +21,9 @@ from nnapi_py.ir.graph import Graph
 
 def generate(graph: Graph, target: Target, threads: int, planner: str) -> Program:
     """Nothing is run, so this CPU need not be of the target."""
-    assembly = Assembly(target, graph)
-    for group in fuse(graph):
+    assembly, groups = Assembly(target, graph), fuse(graph)
+    place_inside_joins(assembly, graph, groups)
+    for group in groups:
         lower_group(assembly, group)
     steps = [schedule(target, chain, threads) for chain in form_chains(target, assembly.stages)]
     callers = [assembly.view(value).buffer for value in (*graph.inputs, *graph.outputs)]
