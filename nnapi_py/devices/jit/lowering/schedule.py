@@ -13,7 +13,9 @@ from nnapi_py.devices.jit.lowering.band import Band, band_shape, needs_band
 from nnapi_py.devices.jit.lowering.stages import Loops, Stage, WindowStage
 
 # Less work than this is done before another core has fetched its operands.
-MIN_SHARE_CYCLES = 8_000
+MIN_SHARE_CYCLES = 3_000
+# Weights are fetched ahead, but activations may have to come from another core.
+_WEIGHT_BYTES_PER_CYCLE, _INPUT_BYTES_PER_CYCLE = 30, 3
 # Enough for several cache lines of each pixel, and few enough for a small image to stay near.
 _SLICE_CHANNELS = 48
 
@@ -101,18 +103,30 @@ class _Pipeline:
         return all(stage.is_channelwise for stage in windows[1:])
 
     def _share_out(self, threads: int) -> list[list[_Part]]:
-        """By channels where that spares each thread more weights than it costs in activations."""
+        """By images if they go round, or else by channels or by rows, whichever is done sooner."""
         images, height, _, channels = self._last.shape
-        weight_bytes = sum(stage.weight_bytes for stage in self._stages)
-        slices = _split(channels, threads, self._channel_multiple)
-        bands = _split(height, threads, self._last.row_multiple)
-        is_heavy = weight_bytes > images * self._last.store.destination[0].array.nbytes
         if images >= 4 * threads or images % threads == 0:
             everything = range(height), range(channels)
             return [[_Part(i, *everything) for i in part] for part in _split(images, threads)]
-        if self._is_sliceable and (len(slices), is_heavy) > (len(bands), False):
+        slices = _split(channels, threads, self._channel_multiple)
+        bands = _split(height, threads, self._last.row_multiple)
+        by_channels, by_rows = (
+            self._cost(height, len(slices[0])),
+            self._cost(len(bands[0]), channels),
+        )
+        if self._is_sliceable and by_channels < by_rows:
             return [[_Part(i, range(height), part) for i in range(images)] for part in slices]
         return [[_Part(i, part, range(channels)) for i in range(images)] for part in bands]
+
+    def _cost(self, rows: int, channels: int) -> float:
+        """The cycles that a part of this size takes, with fetching what it reads."""
+        cycles = 0.0
+        for stage, *size in self._inputs(rows, channels):
+            images, height, _, depth = stage.shape
+            computing = stage.cycles / images * min(rows / height, 1)
+            cycles += (computing + stage.weight_bytes / _WEIGHT_BYTES_PER_CYCLE) * channels / depth
+            rows, channels = size
+        return cycles + stage.source[0, :rows, :, :channels].array.nbytes / _INPUT_BYTES_PER_CYCLE
 
     def _inputs(self, rows: int, channels: int) -> Iterator[tuple[WindowStage, int, int]]:
         """The rows and channels that each stage reads for a part of this size, the last first."""
