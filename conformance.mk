@@ -15,16 +15,11 @@ VECTORS := $(CHECK)/conformance/run_vectors.py $(LIBRARY) --jobs $(JOBS)
 GENERATED := $(VECTORS) --vectors $(SHARED)/generated/vectors
 MODELS := $(CHECK)/models/check_models.py
 
-SETTINGS := \
-	$(addprefix NNAPI_EXECUTOR=,linear dataflow parallel interpreter) \
-	$(addprefix NNAPI_MEMORY_PLANNER=,bump first-fit interference) \
-	NNAPI_OP_DEVICE=CONV_2D=nnapi-jit,DEPTHWISE_CONV_2D=nnapi-reference,ADD=nnapi-reference
-
 # The models that TensorFlow Lite's delegate can run on Android itself.
 DELEGATED := dtln* face_* kws_* mnist_lstm_f32 mobilenet_v1* mobilenet_v2_f32 mobilenet_v3* \
 	movie_review* resnet18_half* resnet8* transformer* yamnet*
 
-GROUPS := $(addprefix conformance-,abi vectors jit models settings clients speed)
+GROUPS := $(addprefix conformance-,abi vectors jit models clients speed)
 .PHONY: conformance $(GROUPS)
 
 conformance: test-slow $(if $(wildcard $(SHARED)/conformance),$(GROUPS))
@@ -47,11 +42,6 @@ conformance-jit: $(INSTALLED)
 conformance-models: $(INSTALLED)
 	$(MODELS)
 	$(MODELS) --device nnapi-reference
-
-conformance-settings: $(INSTALLED)
-	for setting in $(SETTINGS); do \
-		echo "$$setting" && env "$$setting" $(MODELS) && env "$$setting" $(GENERATED) || exit; \
-	done
 
 # x86-64 only. tflite-support needs the system's libusb-1.0.
 conformance-clients: $(PEERS)

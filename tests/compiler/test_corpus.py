@@ -48,7 +48,7 @@ def test_the_default_arena_is_within_a_tenth_of_the_live_bytes(monkeypatch, name
         "EXECUTOR=interpreter",
         "MEMORY_PLANNER=bump",
         "MEMORY_PLANNER=first-fit",
-        "OP_DEVICE=DEPTHWISE_CONV_2D=nnapi-reference,ADD=nnapi-reference,1=nnapi-reference",
+        "OP_DEVICE=CONV_2D=nnapi-reference,ADD=nnapi-reference",
         "SIMULATE=half.toml",
     ],
 )
