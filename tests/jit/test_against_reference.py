@@ -12,7 +12,6 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.devices.jit import JitDevice
 from nnapi_py.devices.jit.codegen.target import TARGETS, host_targets
 from nnapi_py.devices.jit.lowering.partition import generate
-from tests.graphs import resolved
 from tests.jit import cases
 
 QUICK_SEEDS, ALL_SEEDS = 24, 400
@@ -70,10 +69,12 @@ class TestRandomModels:
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.name)
-@pytest.mark.parametrize("seed", [0, 1, 3])
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 24))]
+)
 def test_every_target_compiles_on_any_machine(target, seed):
-    families = cases.convolution, cases.winograd, cases.depthwise, cases.layer_normalization
-    for family in families:
-        graph = resolved(cases.make(family, seed).model._finished())
+    for family in cases.FAMILIES:
+        spec = cases.make(family, seed).model._finished()
+        graph = Program(spec, [JitDevice()], Settings()).lower().graph
         elf_machine = {"x86_64": 62, "aarch64": 183}[target.machine]
         assert generate(graph, target, 2, "first-fit").code[18] == elf_machine
