@@ -140,7 +140,8 @@ def transposed(case):
 def pool(case):
     size = case.pair(1, 2, 3, 3, 8)
     x, layout = case.image(case.depth(), max(size))
-    method = case.pick(case.model.average_pool_2d, case.model.max_pool_2d)
+    methods = case.model.average_pool_2d, case.model.max_pool_2d, case.model.l2_pool_2d
+    method = case.pick(*methods[: 2 + case.is_float])
     return method(x, size, layout=layout, **case.window(size))
 
 
@@ -174,6 +175,7 @@ def unary(case):
     names = ["relu", "relu1", "relu6", "logistic", "tanh", "hard_swish", "leaky_relu", "gelu"]
     if case.is_float:
         names += ["abs", "neg", "square", "sqrt", "rsqrt", "exp", "log", "floor", "ceil", "elu"]
+        names += ["sin", "cos"]
     return getattr(case.model, case.pick(*names))(case.input(*case.shape()))
 
 
@@ -183,7 +185,10 @@ def logic(case):
     names = "equal", "not_equal", "greater", "greater_equal", "less", "less_equal"
     first, second = (getattr(model, case.pick(*names))(a, x) for x in (b, model.relu(a)))
     model.output(case.pick(model.logical_and, model.logical_or)(first, model.logical_not(second)))
-    return model.select(first, model.pow(a, float(case.number(1, 4))) if case.is_float else a, b)
+    model.output(case.pick(model.reduce_all, model.reduce_any)(first, [0], keep_dims=True))
+    if case.is_float:
+        a = model.pow(a, case.pick(2.0, 3.0, -1.0, 0.5, b))
+    return model.select(first, a, b)
 
 
 def transposition(case):
@@ -202,6 +207,8 @@ def reduction(case):
     model, x = case.model, case.input(*case.shape())
     axes = [axis for axis in range(len(x.shape)) if case.pick(True, False)] or [-1]
     methods = [model.mean, model.reduce_max, model.reduce_min] + [model.reduce_sum] * case.is_float
+    if case.is_float and case.pick(True, False, False):
+        x, methods = model.add(model.mul(x, 0.01), 1.0), [model.reduce_prod]
     return case.pick(*methods)(x, axes, keep_dims=case.pick(True, False))
 
 
@@ -240,6 +247,7 @@ def movement(case):
         lambda: model.space_to_batch_nd(x, (2, 3), [(1, 3), case.pick((0, 0), (2, 1))]),
         lambda: model.batch_to_space_nd(x, (1, 2)),
         lambda: model.batch_to_space_nd(x, (2, 1), crops=[(1, 2), (1, 0)]),
+        lambda: model.embedding_lookup(case.given(picks.ravel() % 2), x),
         lambda: model.gather(x, case.pick(case.given, model.constant)(picks), axis),
         lambda: model.concatenation([x, model.relu(x), x], axis),
         lambda: model.concatenation(model.split(x, 2, axis)[::-1], 3 - axis),

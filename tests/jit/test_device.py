@@ -22,10 +22,9 @@ def test_what_is_covered_can_be_lowered(kind):
 @pytest.mark.parametrize(
     ("build", "reason"),
     [
-        (lambda m: m.sin(m.input([4])), "no code generator"),
+        (lambda m: m.sign(m.input([4])), "no code generator"),
         (lambda m: m.add(m.input([4], "int32"), m.input([4], "int32")), "on TENSOR_FLOAT32"),
         (lambda m: m.cast(m.input([4]), "int32"), "gives no TENSOR_INT32"),
-        (lambda m: m.pow(m.input([4]), 0.3), "its exponent"),
         (lambda m: m.concatenation([m.input([1])] * 300), "300 parts"),
         (lambda m: m.max_pool_2d(m.input([1, 8, 8, 1]), 9999, padding="same"), "mostly padding"),
         (lambda m: m.max_pool_2d(m.input([99999, 2, 2, 1]), 2), "batch of 99999"),

@@ -27,6 +27,7 @@ from nnapi_py.ops import (
 )
 from nnapi_py.ops.base import BY_NAME
 from nnapi_py.ops.indexing import Gather
+from nnapi_py.ops.lookup import EmbeddingLookup
 from nnapi_py.ops.reshaping import Reshaping
 from nnapi_py.ops.slicing import Slicing
 from nnapi_py.ops.slots import BOOL8, FLOAT32, INT32, PER_CHANNEL, QUANT8_SYMM, QUANT8S
@@ -43,13 +44,12 @@ _MAX_EXACT = 1 << 24
 _MAX_PIECES = 256
 # Each has calls of its own, which take time to list.
 _MAX_IMAGES = 1 << 16
-_MAX_EXPONENT = 4
 _MAX_IDLE_PADDING = 64
 
 _FAMILIES: dict[frozenset[OperandCode], tuple[type[Op], ...]] = {
     _REALS: (
         *(convolution.Convolution, convolution.TransposeConv2D),
-        *(matmul.FullyConnected, matmul.BatchMatmul, pooling.AveragePool2D, pooling.MaxPool2D),
+        *(matmul.FullyConnected, matmul.BatchMatmul, pooling.Pool, reduction.ReduceProd),
         *(arithmetic.Arithmetic, arithmetic.Extremum, arithmetic.SquaredDifference),
         *(unary.Abs, unary.Neg, unary.Square, unary.Sqrt, unary.Rsqrt, unary.Exp, unary.Log),
         *(unary.Floor, unary.Ceil, activation.ClassicActivation, activation.HardSwish),
@@ -57,16 +57,15 @@ _FAMILIES: dict[frozenset[OperandCode], tuple[type[Op], ...]] = {
         *(reduction.Mean, reduction.ReduceSum, reduction.ReduceMax, reduction.ReduceMin),
         *(reduction.ArgExtremum, softmax.Distribution, resize.Resize, padding.Padding),
         *(normalization.L2Normalization, normalization.InstanceNormalization, conversion.Quantize),
-        *(blocks.BatchBlocks, arithmetic.Pow, comparison.Comparison),
+        *(blocks.BatchBlocks, arithmetic.Pow, comparison.Comparison, unary.Sin, unary.Cos),
     ),
     _REALS | {QUANT8_SYMM, PER_CHANNEL}: (conversion.Dequantize,),
     _REALS | {INT32, BOOL8}: (conversion.Cast,),
     frozenset({BOOL8}): (
-        comparison.LogicalAnd,
-        comparison.LogicalOr,
-        comparison.LogicalNot,
-        comparison.Select,
+        *(comparison.LogicalAnd, comparison.LogicalOr, comparison.LogicalNot, comparison.Select),
+        *(reduction.ReduceAll, reduction.ReduceAny),
     ),
+    frozenset({INT32}): (EmbeddingLookup,),
     _ANY: (
         *(Reshaping, Slicing, Gather, joining.Joining, joining.Splitting, blocks.DepthBlocks),
         *(rearrangement.Transpose, rearrangement.Reverse, rearrangement.ChannelShuffle),
@@ -103,14 +102,6 @@ def why_not(node: Node) -> str | None:
     return _why_not_these_operands(node) if node.is_resolved else None
 
 
-def small_exponent(node: Node) -> int | None:
-    """That of a POW which is a few products, as in a converter's spelling of GELU."""
-    exponents = node.reads[1].data
-    if exponents is None or exponents.size != 1 or node.reads[1].type.is_quantized:
-        return None
-    return int(exponents.item()) if exponents.item() in range(1, _MAX_EXPONENT + 1) else None
-
-
 def _why_not_these_operands(node: Node) -> str | None:
     op, (x, *others) = node.op, node.reads
     if not x.type.size and any(value.type.size for value in node.outputs):
@@ -119,10 +110,10 @@ def _why_not_these_operands(node: Node) -> str | None:
     is_hybrid = is_layer and others[0].type.is_quantized > x.type.is_quantized
     if is_hybrid and any(value.data is None for value in others):
         return "its weights are quantised, but they or its bias are not constant"
-    if isinstance(op, arithmetic.Pow) and small_exponent(node) is None:
-        return f"its exponent is not one constant, a whole number up to {_MAX_EXPONENT}"
     if isinstance(op, Gather) and op.batch_dims:
         return "it gathers with batch dimensions"
+    if isinstance(op, EmbeddingLookup) and not 0 < others[0].type.dims[0] <= _MAX_EXACT:
+        return f"its table is empty, or longer than {_MAX_EXACT}"
     if isinstance(op, Gather | reduction.ArgExtremum) and x.type.dims[op.axis] > _MAX_EXACT:
         return f"its axis is longer than {_MAX_EXACT}"
     if isinstance(op, convolution.Convolution | pooling.Pool):

@@ -101,9 +101,9 @@ class Value:
         """The lesser of the two. If either is NaN, this one."""
         return self.like(high).where(self > high, self)
 
-    def intrinsic(self, name: str) -> Value:
-        """One of LLVM's functions of a vector, such as sqrt."""
-        return self.function.call(self.type, f"llvm.{name}.{self.type.suffix}", self)
+    def intrinsic(self, name: str, *others: Value) -> Value:
+        """One of LLVM's functions of vectors, such as sqrt."""
+        return self.function.call(self.type, f"llvm.{name}.{self.type.suffix}", self, *others)
 
     def cast(self, instruction: str, element: str, lanes: int | None = None) -> Value:
         """Converted by `instruction` to other elements."""

@@ -15,6 +15,8 @@ from nnapi_py.devices.jit.codegen.teardown import Teardown
 
 llvm.initialize_all_targets()
 llvm.initialize_all_asmprinters()
+# Kernels may call it, and LLVM aborts if it cannot find a function.
+llvm.load_library_permanently("libm.so.6")
 _teardown = Teardown()
 
 LLVM_VERSION = llvm.llvm_version_info

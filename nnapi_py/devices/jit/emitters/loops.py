@@ -31,9 +31,8 @@ def emit_loops(target: Target, store: Store, *, repeats_rows: bool = False) -> S
     elif store.is_long and not store.reduced:
         width *= _registers(shape[axes[-1]], width, _FORMULA_REGISTERS)
     kernel = Kernel(target, store.views, counts=int(repeats_rows))
-    start = Point(
-        kernel, shape, (0,) * len(shape), axes[-1], width, 1, store.sums and Load(store.sums)
-    )
+    head = Load(store.sums) if store.sums else None
+    start = Point(kernel, shape, (0,) * len(shape), axes[-1], width, head=head)
     if repeats_rows:
         for row in kernel.loop(kernel.counts[0]):
             _fill(store, start.moved(1, row), axes)

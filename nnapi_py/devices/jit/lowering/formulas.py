@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 
 from nnapi_py.devices.jit.codegen import maths
 from nnapi_py.devices.jit.codegen.builder import BOOL, Value
-from nnapi_py.devices.jit.coverage import small_exponent
-from nnapi_py.devices.jit.emitters.expressions import Apply, Expression, Position, Reduce
+from nnapi_py.devices.jit.emitters.expressions import Apply, Expression, Number, Position, Reduce
 from nnapi_py.ir.graph import Node
 from nnapi_py.ops import (
     Op,
@@ -36,6 +35,11 @@ def _leaky(x: Value, slope: Value | float) -> Value:
     return (x * slope).where(x < 0, x)
 
 
+def _is_true(x: Value) -> Value:
+    """Any byte but 0 is."""
+    return x.at_most(1)
+
+
 def _truth(predicate: str) -> Callable[[Op, Value, Value], Value]:
     return lambda op, a, b: a.like(1).where(a.binary(f"fcmp {predicate}", b, BOOL), 0)
 
@@ -49,16 +53,16 @@ ELEMENTWISE: dict[type[Op], Callable[..., Value]] = {
     arithmetic.Maximum: lambda op, a, b: maths.maximum(a, b),
     arithmetic.Minimum: lambda op, a, b: maths.minimum(a, b),
     arithmetic.SquaredDifference: lambda op, a, b: (a - b) * (a - b),
-    arithmetic.Pow: lambda op, x, *others: math.prod(others, start=x),
+    arithmetic.Pow: lambda op, a, b: a.intrinsic("pow", b),
     comparison.Equal: _truth("oeq"),
     comparison.NotEqual: _truth("une"),
     comparison.Greater: _truth("ogt"),
     comparison.GreaterEqual: _truth("oge"),
     comparison.Less: _truth("olt"),
     comparison.LessEqual: _truth("ole"),
-    comparison.LogicalAnd: lambda op, a, b: (a * b).at_most(1),
-    comparison.LogicalOr: lambda op, a, b: (a + b).at_most(1),
-    comparison.LogicalNot: lambda op, x: 1 - x.at_most(1),
+    comparison.LogicalAnd: lambda op, a, b: _is_true(a * b),
+    comparison.LogicalOr: lambda op, a, b: _is_true(a + b),
+    comparison.LogicalNot: lambda op, x: 1 - _is_true(x),
     comparison.Select: lambda op, condition, a, b: a.where(condition > 0, b),
     unary.Abs: lambda op, x: abs(x),
     unary.Neg: lambda op, x: -x,
@@ -67,6 +71,8 @@ ELEMENTWISE: dict[type[Op], Callable[..., Value]] = {
     unary.Rsqrt: lambda op, x: 1 / x.intrinsic("sqrt"),
     unary.Exp: lambda op, x: maths.exp(x),
     unary.Log: lambda op, x: maths.log(x),
+    unary.Sin: lambda op, x: x.intrinsic("sin"),
+    unary.Cos: lambda op, x: x.intrinsic("cos"),
     unary.Floor: lambda op, x: x.intrinsic("floor"),
     unary.Ceil: lambda op, x: x.intrinsic("ceil"),
     activation.Clamp: lambda op, x: x,
@@ -119,6 +125,11 @@ class Along:
         return Reduce(Value.at_most, math.inf, positions, self.axes)
 
 
+def _product(a: Value, b: Value) -> Value:
+    """On Android a zero wins, even over a product that has overflowed."""
+    return (a * b).where(a.binary("fcmp une", 0, BOOL), 0).where(b.binary("fcmp une", 0, BOOL), 0)
+
+
 def _square(x: Expression) -> Expression:
     return Apply(lambda x: x * x, x)
 
@@ -159,6 +170,9 @@ REDUCING: dict[type[Op], Callable[[Any, Expression, Along], Expression]] = {
     reduction.ReduceSum: lambda op, x, along: along.sum(x),
     reduction.ReduceMax: lambda op, x, along: along.max(x),
     reduction.ReduceMin: lambda op, x, along: along.min(x),
+    reduction.ReduceProd: lambda op, x, along: Reduce(_product, 1, x, along.axes),
+    reduction.ReduceAll: lambda op, x, along: Apply(_is_true, along.min(x)),
+    reduction.ReduceAny: lambda op, x, along: Apply(_is_true, along.max(x)),
     reduction.Argmax: lambda op, x, along: along.first(x, along.max(x)),
     reduction.Argmin: lambda op, x, along: along.first(x, along.min(x)),
     softmax.Softmax: _softmax,
@@ -172,8 +186,9 @@ def formula(node: Node, inputs: Sequence[Expression]) -> Expression:
     """The real result of a node that one of the tables has, from its real inputs."""
     if reducing := find(REDUCING, node.kind):
         return reducing(node.op, inputs[0], Along(reduced_axes(node), node.reads[0].type.dims))
-    if isinstance(node.op, arithmetic.Pow):
-        inputs = [inputs[0]] * (small_exponent(node) or 1)
+    exponent = inputs[-1].number if isinstance(inputs[-1], Number) else 0
+    if isinstance(node.op, arithmetic.Pow) and exponent in (2, 3):  # as in a spelling of GELU
+        return Apply(lambda x: x * x if exponent == 2 else x * x * x, inputs[0])
     elementwise = find(ELEMENTWISE, node.kind)
     assert elementwise is not None
     return Apply(partial(elementwise, node.op), *inputs)

@@ -22,6 +22,7 @@ from nnapi_py.devices.jit.lowering.moves import MOVES
 from nnapi_py.ir.graph import Node, Value
 from nnapi_py.ops.arithmetic import Mul
 from nnapi_py.ops.conversion import Cast
+from nnapi_py.ops.lookup import EmbeddingLookup
 from nnapi_py.ops.rearrangement import Rearrangement
 from nnapi_py.ops.reshaping import Reshaping
 
@@ -40,9 +41,9 @@ def lower_group(assembly: Assembly, group: Group) -> None:
         _move(assembly, last.op, last)
     elif layer := find(LAYERS, first.kind):
 
-        def epilogue(scale: Array, arrange: Arrange) -> Store:
+        def epilogue(scale: Array, arrange: Arrange, sums: Expression | None = None) -> Store:
             formulas = _Formulas(assembly, group, arrange)
-            formulas.define(first, Head(), scale)
+            formulas.define(first, sums or Head(), scale)
             return formulas.store(group.nodes[1:])
 
         layer(assembly, first.op, first, epilogue)
@@ -94,7 +95,7 @@ class _Formulas:
     def store(self, nodes: Sequence[Node]) -> Store:
         """Define these nodes, and write the group's output."""
         for node in nodes:
-            x = node.reads[0]
+            x = node.reads[1 if isinstance(node.op, EmbeddingLookup) else 0]
             if lookup := find(LOOKUPS, node.kind):
                 steps = lookup(self._assembly, node.op, node, self._assembly.view(x))
                 if (

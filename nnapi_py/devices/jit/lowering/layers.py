@@ -10,8 +10,9 @@ import numpy as np
 
 from nnapi_py.core.types import Array
 from nnapi_py.devices.jit.emitters.depthwise import Depthwise
+from nnapi_py.devices.jit.emitters.expressions import Apply, Expression, Head, Load
 from nnapi_py.devices.jit.emitters.store import Store
-from nnapi_py.devices.jit.emitters.views import View, step_size
+from nnapi_py.devices.jit.emitters.views import FLOATS, Home, View, step_size
 from nnapi_py.devices.jit.lowering import dense, tiling
 from nnapi_py.devices.jit.lowering.assembly import Assembly
 from nnapi_py.devices.jit.lowering.dense import Layer
@@ -20,7 +21,7 @@ from nnapi_py.ir.graph import Node, Value
 from nnapi_py.ops import Op
 from nnapi_py.ops.convolution import Convolution, DepthwiseConv2D, TransposeConv2D
 from nnapi_py.ops.matmul import BatchMatmul, FullyConnected
-from nnapi_py.ops.pooling import AveragePool2D, MaxPool2D
+from nnapi_py.ops.pooling import AveragePool2D, L2Pool2D, MaxPool2D, Pool
 from nnapi_py.ops.window import Axis, Window
 
 Arrange = Callable[[View], View]
@@ -29,9 +30,10 @@ Arrange = Callable[[View], View]
 class Epilogue(Protocol):
     """What is done to a layer's sums."""
 
-    def __call__(self, scale: Array, arrange: Arrange, /) -> Store:
-        """The sums times `scale`, which broadcasts against the output, are the real results.
+    def __call__(self, scale: Array, arrange: Arrange, sums: Expression | None = None) -> Store:
+        """The sums, or this formula of them, times `scale` are the real results.
 
+        `scale` broadcasts against the output.
         `arrange` turns a view in the shape of the output into the NHWC image that is computed.
         """
 
@@ -135,18 +137,21 @@ def _batch_matmul(assembly: Assembly, op: BatchMatmul, node: Node, epilogue: Epi
     _multiply(assembly, a.reshape(matrices, -1, a.shape[-1]), Layer(weights), scale, epilogue)
 
 
-def _pool(
-    assembly: Assembly, op: AveragePool2D | MaxPool2D, node: Node, epilogue: Epilogue
-) -> None:
+def _pool(assembly: Assembly, op: Pool, node: Node, epilogue: Epilogue) -> None:
     (x,) = node.reads
-    window, scale = op.window(x.type), np.array(x.type.scale or 1.0)
+    source, window, scale = assembly.view(x), op.window(x.type), step_size(x.type)
+    heights, widths = (stop - first for first, stop in (axis.extents() for axis in window))
+    inside, result = np.outer(heights, widths)[..., np.newaxis], None
     if isinstance(op, AveragePool2D):
-        heights, widths = (stop - first for first, stop in (axis.extents() for axis in window))
-        inside = np.outer(heights, widths)[..., np.newaxis]
-        scale = scale / (math.prod(op.size) if op.count_padding else inside)
-    store = epilogue(scale, lambda view: view)
+        scale = scale / (np.float64(math.prod(op.size)) if op.count_padding else inside)
+    elif isinstance(op, L2Pool2D):
+        squares = View.new(source.shape, FLOATS, Home.ARENA)
+        assembly.evaluate(Apply(lambda x: x * x, Load(source)), squares)
+        source, scale = squares, scale / np.sqrt(inside)
+        result = Apply(lambda total: total.intrinsic("sqrt"), Head())
+    store = epilogue(scale, lambda view: view, result)
     pool = Depthwise(assembly.target, window, store, takes_maximum=isinstance(op, MaxPool2D))
-    assembly.add(DepthwiseStage(assembly.view(x), pool))
+    assembly.add(DepthwiseStage(source, pool))
 
 
 LAYERS: dict[type[Op], Callable[[Assembly, Any, Node, Epilogue], None]] = {
@@ -154,6 +159,5 @@ LAYERS: dict[type[Op], Callable[[Assembly, Any, Node, Epilogue], None]] = {
     TransposeConv2D: _transposed,
     FullyConnected: _fully_connected,
     BatchMatmul: _batch_matmul,
-    AveragePool2D: _pool,
-    MaxPool2D: _pool,
+    Pool: _pool,
 }

@@ -1,6 +1,6 @@
 """Operations whose elements are found through tables: resizing, gathering and the like.
 
-Each gives an expression for the steps of its first input, in the shape of its output.
+Each gives an expression for the steps of the input that it picks from, in the shape of its output.
 """
 
 import math
@@ -20,6 +20,7 @@ from nnapi_py.ir.graph import Node
 from nnapi_py.ops import Op
 from nnapi_py.ops.blocks import BatchToSpaceNd, SpaceToBatchNd
 from nnapi_py.ops.indexing import Gather
+from nnapi_py.ops.lookup import EmbeddingLookup
 from nnapi_py.ops.padding import MirrorPad
 from nnapi_py.ops.resize import Neighbours, ResizeBilinear, ResizeNearestNeighbor
 
@@ -117,9 +118,9 @@ def _mirrored(_: Assembly, op: MirrorPad, node: Node, x: View) -> Expression:
     return _picked(x, indexes, node.outputs[0].type.dims)
 
 
-def _gathered(assembly: Assembly, op: Gather, node: Node, x: View) -> Expression:
-    axis, shape = op.axis % len(x.shape), node.outputs[0].type.dims or (1,)
-    indexes = assembly.view(node.reads[1])
+def _gathered(assembly: Assembly, op: Gather | EmbeddingLookup, node: Node, x: View) -> Expression:
+    axis, position = (op.axis % len(x.shape), 1) if isinstance(op, Gather) else (0, 0)
+    indexes, shape = assembly.view(node.reads[position]), node.outputs[0].type.dims or (1,)
     safe = _checked(assembly, node, indexes.reshape(-1), x.shape[axis])
     before, after = x.shape[:axis], x.shape[axis + 1 :]
     first = x[(slice(None),) * axis + (0,)].reshape(*before, *[1] * len(indexes.shape), *after)
@@ -149,4 +150,5 @@ LOOKUPS: dict[type[Op], Callable[[Assembly, Any, Node, View], Expression]] = {
     SpaceToBatchNd: _space_to_batch,
     MirrorPad: _mirrored,
     Gather: _gathered,
+    EmbeddingLookup: _gathered,
 }

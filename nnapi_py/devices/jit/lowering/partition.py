@@ -19,6 +19,7 @@ from nnapi_py.devices.jit.program import Program
 from nnapi_py.ir.graph import Graph
 
 
+@np.errstate(all="ignore")  # a model may well divide by a count of 0
 def generate(graph: Graph, target: Target, threads: int, planner: str) -> Program:
     """Nothing is run, so this CPU need not be of the target."""
     assembly, groups = Assembly(target, graph), fuse(graph)
