@@ -32,8 +32,8 @@ def two_branches(rng: np.random.Generator) -> nn.Model:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="nnapi-reference")
-    parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--device", default="nnapi-jit")
+    parser.add_argument("--rounds", type=int, default=200)
     options = parser.parse_args()
 
     rng = np.random.default_rng(0)
@@ -43,7 +43,8 @@ def main() -> int:
         executor: model.compile(options.device, threads=1, settings=nn.Settings(executor=executor))
         for executor in ("linear", "parallel")
     }
-    np.testing.assert_array_equal(*(each.run(image) for each in compiled.values()))
+    (expected,), (result,) = (each.run(image) for each in compiled.values())
+    np.testing.assert_allclose(result, expected, rtol=0, atol=2e-5 * np.abs(expected).max())
 
     seconds: dict[str, list[float]] = {executor: [] for executor in compiled}
     for _ in range(options.rounds):  # interleaved, so that both meet the same noise

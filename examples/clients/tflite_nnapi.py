@@ -46,8 +46,8 @@ class NnapiDelegate:
         return ctypes.addressof(self._object)
 
 
-def measure(name: str, interpreter: Interpreter) -> np.ndarray:
-    """Print the best time of a run on made-up inputs, and return the first output."""
+def first_output(interpreter: Interpreter) -> np.ndarray:
+    """What it gives for made-up inputs."""
     interpreter.allocate_tensors()
     generator = np.random.default_rng(0)
     for detail in interpreter.get_input_details():
@@ -55,7 +55,6 @@ def measure(name: str, interpreter: Interpreter) -> np.ndarray:
         interpreter.set_tensor(detail["index"], values)
     interpreter.invoke()
     output = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
-    print(f"{name}: {1000 * min(timeit.repeat(interpreter.invoke, number=1, repeat=50)):.2f} ms")
     return np.asarray(output, np.float64)
 
 
@@ -66,6 +65,16 @@ through_nnapi = Interpreter(
     experimental_delegates=[NnapiDelegate()],
     experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
 )
-ours = measure("NNAPI", through_nnapi)
-theirs = measure("XNNPACK", Interpreter(sys.argv[1], num_threads=threads))
-print(f"largest difference: {np.abs(ours - theirs).max():.1e}")
+through_xnnpack = Interpreter(sys.argv[1], num_threads=threads)
+difference = np.abs(first_output(through_nnapi) - first_output(through_xnnpack)).max()
+# In turns, so that a busy machine slows both alike.
+rounds = [
+    [
+        min(timeit.repeat(each.invoke, number=1, repeat=5))
+        for each in (through_nnapi, through_xnnpack)
+    ]
+    for _ in range(20)
+]
+for name, seconds in zip(("NNAPI", "XNNPACK"), np.median(rounds, axis=0), strict=True):
+    print(f"{name}: {1000 * seconds:.2f} ms")
+print(f"largest difference: {difference:.1e}")
