@@ -11,7 +11,8 @@ import atexit
 import os
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from queue import SimpleQueue
 from threading import RLock, Thread, get_ident
 
@@ -26,16 +27,23 @@ _FAULTS = {signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
 _HOSTS_SIGNALS = signal.valid_signals() - _FAULTS
 
 
+@contextmanager
+def hosts_signals_blocked() -> Iterator[None]:
+    """A thread started inside inherits the mask: the host's signals belong to its own threads."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _HOSTS_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@hosts_signals_blocked()
 def start_thread(job: _Job) -> None:
     """Run `job` on a new thread, outside the gate, which does not hold up the process's exit."""
-    # The thread inherits this mask: the host's signals belong to the host's threads.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, _HOSTS_SIGNALS)
     try:
         Thread(target=job, name="nnapi-worker", daemon=True).start()
     except RuntimeError as error:
         raise MemoryError("the system has no thread to spare") from error
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 class Gate:

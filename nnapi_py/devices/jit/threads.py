@@ -2,19 +2,18 @@
 
 import ctypes
 import os
-import signal
 import threading
 from pathlib import Path
 
 import numpy as np
 
+from nnapi_py.core.gate import hosts_signals_blocked
 from nnapi_py.core.limits import MAX_THREADS
 from nnapi_py.devices.jit import cache
 from nnapi_py.devices.jit.codegen import native
 from nnapi_py.devices.jit.codegen.target import host_targets
 
 _MAILBOX_BYTES, _SEMAPHORE_OFFSET = 128, 64
-_FAULTS = {signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
 _libc = ctypes.CDLL(None)
 
 
@@ -55,19 +54,12 @@ class Pool:
         while self._workers < count and self._start_worker():
             self._workers += 1
 
+    @hosts_signals_blocked()
     def _start_worker(self) -> bool:
         mailbox = self.mailboxes.address + self._workers * _MAILBOX_BYTES
         _libc.sem_init(ctypes.c_void_p(mailbox + _SEMAPHORE_OFFSET), 0, 0)
         serve, thread = ctypes.c_void_p(self._library.address("serve")), ctypes.c_ulong()
-        # The worker inherits the mask: the host's signals belong to the host's threads.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals() - _FAULTS)
-        try:
-            error = _libc.pthread_create(
-                ctypes.byref(thread), None, serve, ctypes.c_void_p(mailbox)
-            )
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        return not error
+        return not _libc.pthread_create(ctypes.byref(thread), None, serve, ctypes.c_void_p(mailbox))
 
 
 _pools: list[Pool] = []

@@ -74,23 +74,18 @@ class Gemm:
                 places = [source.place(), self.weights.place((image, channel // panel))]
                 places += [self.start.place([channel])] if self.start else []
                 places += self.store.places(destination[..., offset:], (image, row, 0, channel))
-                yield Call(
-                    self._kernels[width, size], (images, panels, rows), places, source.row_offsets
-                )
+                counts = images, panels, rows
+                yield Call(self._kernels[width, size], counts, places, source.row_offsets)
 
     def _emit(self, source: View, store: Store, channels: int) -> Source:
         views = [source, self.weights, *filter(None, [self.start]), *store.views]
         kernel = Kernel(self.target, views, counts=3)
         images, panels, rows = kernel.counts
-        down, across = self.window
-        width = self.target.lanes
+        width, most = self.target.lanes, self.tile.pixels
         vectors = [(first, min(width, channels - first)) for first in range(0, channels, width)]
-        loops = self._loops(source)
-        # A narrower last panel leaves registers for more pixels.
-        most = self.tile.pixels
-        if len(vectors) * width < self.tile.channels:
+        if len(vectors) * width < self.tile.channels:  # which leaves registers for more pixels
             most = max(most, most_pixels(self.target, len(vectors) + self.sums_excess, 2))
-        pitch = source.strides[2] * across.stride
+        pitch = source.strides[2] * self.window.columns.stride
         for image in kernel.loop(images):
             for panel in kernel.loop(panels):
                 channel = panel * self.tile.channels
@@ -100,12 +95,7 @@ class Gemm:
                     for column, pixels in kernel.tiles(store.destination.shape[2], most, ahead):
                         first = [self._start(kernel, channel + at, lanes) for at, lanes in vectors]
                         sums = _Sums(self, kernel, first, pixels, pitch, ahead)
-                        for tap in sums.loop(down.taps):
-                            y = row * down.stride + tap * down.dilation
-                            corner = kernel.address(source, (image, y)) + column * pitch
-                            sums.add(
-                                loops, corner, kernel.address(self.weights, (image, panel, tap))
-                            )
+                        sums.add_window(source, (image, row, column), panel)
                         for pixel in range(pixels):
                             for (at, lanes), total in zip(vectors, sums.of(pixel), strict=True):
                                 index = image, row, column + pixel, channel + at
@@ -117,7 +107,7 @@ class Gemm:
             return kernel.literal(Type(self.product.total, self.target.lanes), 0)
         return kernel.read(self.start, [channel], lanes)
 
-    def _loops(self, source: View) -> list[_Loop]:
+    def loops(self, source: View) -> list[_Loop]:
         """Over one row of taps and their words, as one loop if they are adjacent."""
         *_, columns, words, panel, depth = self.weights.shape
         word_bytes = panel * depth * self.weights.array.itemsize
@@ -146,20 +136,26 @@ class _Sums:
         self._excess = [kernel.literal(self._type, excess)] * gemm.sums_excess
         self._totals = [first + [first[0].like(0)] * gemm.sums_excess for _ in range(pixels)]
 
-    def loop(self, count: int) -> Iterator[Index]:
-        """One through which the sums are carried."""
+    def add_window(self, source: View, first_output: Sequence[Index], panel: Index) -> None:
+        """Emit the loops over all the taps."""
+        (image, row, column), down = first_output, self._gemm.window.rows
+        for tap in self._loop(down.taps):
+            line = self._kernel.address(source, (image, row * down.stride + tap * down.dilation))
+            weights = self._kernel.address(self._gemm.weights, (image, panel, tap))
+            self._add(self._gemm.loops(source), line + column * self._pitch, weights)
+
+    def _loop(self, count: int) -> Iterator[Index]:
         return self._kernel.loop(count, *self._totals, self._ahead)
 
-    def add(self, loops: Sequence[_Loop], source: Offset, weights: Offset) -> None:
-        """Emit the loops."""
+    def _add(self, loops: Sequence[_Loop], source: Offset, weights: Offset) -> None:
         (count, source_stride, weights_stride), *inner = loops
         is_short = self._kernel.target.registers < 32 and not self._gemm.product.temporaries
         unroll = 2 if is_short and not inner and count % 2 == 0 else 1
-        for turn in self.loop(count // unroll):
+        for turn in self._loop(count // unroll):
             for step in (turn * unroll + extra for extra in range(unroll)):
                 addresses = source + step * source_stride, weights + step * weights_stride
                 if inner:
-                    self.add(inner, *addresses)
+                    self._add(inner, *addresses)
                 else:
                     self._add_word(*addresses)
 

@@ -62,8 +62,8 @@ class Loops(Stage):
 
     def call_for_rows(self, destination: View, origin: Sequence[int]) -> Call:
         """Like `call` for a part of an image, with one kernel for any number of rows."""
-        _, rows, *key = destination.shape
-        if (shape := tuple(key)) not in self._kernels:
+        rows, shape = destination.shape[1], destination.shape[2:]
+        if shape not in self._kernels:
             store = self.store.into(destination[:, :1])
             self._kernels[shape] = emit_loops(self._target, store, repeats_rows=True)
         return Call(self._kernels[shape], [rows], self.store.places(destination, origin))
@@ -127,9 +127,8 @@ class DenseStage(WindowStage):
     def __init__(self, source: View, gemm: Gemm) -> None:
         _, _, rows, columns, words, _, depth = gemm.weights.shape
         vectors = gemm.store.destination.array.size / gemm.target.lanes
-        super().__init__(
-            source, gemm.window, gemm.store, vectors * rows * columns * words * gemm.product.cycles
-        )
+        cycles = vectors * rows * columns * words * gemm.product.cycles
+        super().__init__(source, gemm.window, gemm.store, cycles)
         self.dtype, self.channel_multiple = gemm.product.activations, gemm.tile.channels
         self.reads_runs = source.shape[3] % depth > 0
         self.weight_bytes = gemm.weights[0].array.nbytes
