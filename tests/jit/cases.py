@@ -232,6 +232,7 @@ def movement(case):
     margins = [(case.number(0, 1), case.number(0, 1)) for _ in x.shape]
     begin = [case.number(0, size - 1) for size in x.shape]
     picks = case.rng.integers(0, x.shape[axis], case.pick([5], [2, 3]), np.int32)
+    indexes = picks.astype(case.pick(np.int32, np.int64))
     case.steps = 0
     return case.pick(
         lambda: model.transpose(x, case.rng.permutation(4).tolist()),
@@ -248,7 +249,7 @@ def movement(case):
         lambda: model.batch_to_space_nd(x, (1, 2)),
         lambda: model.batch_to_space_nd(x, (2, 1), crops=[(1, 2), (1, 0)]),
         lambda: model.embedding_lookup(case.given(picks.ravel() % 2), x),
-        lambda: model.gather(x, case.pick(case.given, model.constant)(picks), axis),
+        lambda: model.gather(x, case.pick(case.given, model.constant)(indexes), axis),
         lambda: model.concatenation([x, model.relu(x), x], axis),
         lambda: model.concatenation(model.split(x, 2, axis)[::-1], 3 - axis),
         lambda: model.pack(model.unpack(x, 2)[::-1], axis),

@@ -47,6 +47,20 @@ def test_an_index_out_of_range_fails_that_run_alone(index):
     assert run([2, 0])[0].tolist() == [7, 5]
 
 
+@pytest.mark.parametrize("dtype", ["float16", "int32", "int64", "bool", "complex64"])
+def test_elements_that_it_cannot_compute_with_are_moved_unchanged(dtype):
+    x = np.frombuffer(np.random.default_rng(0).bytes(4000), np.uint8) % (
+        2 if dtype == "bool" else 251
+    )
+    x = x.view(dtype)[:300].reshape(15, 20)
+    model = nn.Model()
+    turned = model.transpose(model.input(x.shape, dtype))
+    picked = model.gather(turned, model.input([2], "int64"))
+    model.output(model.concatenation([model.reverse(turned, [1]), picked]))
+    (result,) = model.compile("nnapi-jit").run(x, [19, 3])
+    assert result.tobytes() == np.concatenate([x.T[:, ::-1], x.T[[19, 3]]]).tobytes()
+
+
 def test_a_tiny_model_never_loads_llvm():
     script = """
 import sys, nnapi_py as nn

@@ -177,8 +177,8 @@ class Load(Expression):
         self.axes = frozenset[int]().union(*(each.axes for each in self.views))
 
     def emit(self, point: Point) -> Value:
-        if self.view.encoding.dtype.kind == "f":
-            return self.stored(point)
+        if self.view.array.itemsize >= 4:
+            return self.stored(point).cast("sitofp", FLOAT)
         return (self.whole(point, INT32) - self.view.encoding.zero_point).cast("sitofp", FLOAT)
 
     def whole(self, point: Point, element: str) -> Value:

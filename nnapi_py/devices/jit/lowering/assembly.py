@@ -12,7 +12,7 @@ from nnapi_py.devices.jit.emitters.expressions import Expression, Head, Load, Nu
 from nnapi_py.devices.jit.emitters.store import Store
 from nnapi_py.devices.jit.emitters.views import FLOATS, Encoding, Home, View
 from nnapi_py.devices.jit.lowering.stages import LateEpilogue, Loops, Stage
-from nnapi_py.ir.graph import Graph, Value
+from nnapi_py.ir.graph import Graph, Node, Value
 
 _LEAST_SPARE_BYTES = 2 << 20
 
@@ -33,6 +33,7 @@ class Assembly:
         self.checks: list[Check] = []
         # The operations that the stages added from now on belong to.
         self.operations: Sequence[int] = ()
+        self._has_many_nodes = len(graph.nodes) > 1
         constants = {v for node in graph.nodes for v in node.reads if v.data is not None}
         self._spare_bytes = _LEAST_SPARE_BYTES + sum(value.type.nbytes for value in constants)
         self._views = {
@@ -73,6 +74,10 @@ class Assembly:
             self.copy(view.reshape(-1), self._views[value].reshape(-1))
         else:
             self._views[value] = view.reshape(*value.type.dims)
+
+    def check(self, flag: View, node: Node, complaint: str) -> None:
+        """Fail a run that leaves `flag` set. The plan names the partition, and so a lone node."""
+        self.checks.append(Check(flag, f"{node.label}: " * self._has_many_nodes + complaint))
 
     def add(self, stage: Stage) -> None:
         """Run it after those that are there."""

@@ -15,7 +15,7 @@ from nnapi_py.devices.jit.codegen import maths
 from nnapi_py.devices.jit.codegen.builder import Value
 from nnapi_py.devices.jit.emitters.expressions import Apply, Expression, Load, Reduce
 from nnapi_py.devices.jit.emitters.views import FLOATS, Encoding, Home, View
-from nnapi_py.devices.jit.lowering.assembly import Assembly, Check
+from nnapi_py.devices.jit.lowering.assembly import Assembly
 from nnapi_py.ir.graph import Node
 from nnapi_py.ops import Op
 from nnapi_py.ops.blocks import BatchToSpaceNd, SpaceToBatchNd
@@ -138,8 +138,7 @@ def _checked(assembly: Assembly, node: Node, indexes: View, size: int) -> View:
     assembly.evaluate(
         Reduce(Value.at_least, -math.inf, excess, [0]), flag.broadcast_to(indexes.shape)
     )
-    message = f"{node.label}: an index is out of range; expected 0 to {size - 1}"
-    assembly.checks.append(Check(flag, message))
+    assembly.check(flag, node, f"an index is out of range; expected 0 to {size - 1}")
     return safe
 
 
