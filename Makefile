@@ -15,7 +15,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto
 
 test-slow: $(INSTALLED)
-	$(BIN)/pytest -q -m slow
+	$(BIN)/pytest -q -n auto -m slow
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
