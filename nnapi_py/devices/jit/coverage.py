@@ -120,13 +120,22 @@ def _why_not_these_operands(node: Node) -> str | None:
         window = op.window(x.type, *(value.type for value in others[:1]))
         if any(max(axis.before, axis.after) > 2 * axis.size + _MAX_IDLE_PADDING for axis in window):
             return "its image is mostly padding, which it would have to go through"
+    pieces = _pieces(node)
+    if pieces > _MAX_PIECES:
+        return f"it has {pieces} parts, more than {_MAX_PIECES}"
     if is_layer or isinstance(op, pooling.Pool):
         images = math.prod(node.outputs[0].type.dims[: 1 if isinstance(op, WindowOp) else -2])
-        if images > _MAX_IMAGES:
-            return f"its batch of {images} is more than {_MAX_IMAGES}"
-    pieces = max(len(node.inputs), len(node.outputs))
-    if isinstance(op, convolution.TransposeConv2D):
-        pieces = math.prod(op.stride)
-    if isinstance(op, convolution.GroupedConv2D) and others[0].type.dims[3] > 1:
-        pieces = op.groups
-    return f"it has {pieces} parts, more than {_MAX_PIECES}" if pieces > _MAX_PIECES else None
+        if images > _MAX_IMAGES // pieces:
+            return f"its batch of {images} is more than {_MAX_IMAGES // pieces}"
+    return None
+
+
+def _pieces(node: Node) -> int:
+    if isinstance(node.op, convolution.TransposeConv2D):
+        window = node.op.window(*(value.type for value in node.reads[:2]))
+        return math.prod(min(axis.taps, axis.stride) for axis in window)
+    if isinstance(node.op, convolution.GroupedConv2D) and node.reads[1].type.dims[3] > 1:
+        return node.op.groups
+    if isinstance(node.op, joining.Joining | joining.Splitting):
+        return max(len(node.inputs), len(node.outputs))
+    return 1

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import product
 from typing import Any, Protocol
 
@@ -89,24 +89,27 @@ def _transposed(assembly: Assembly, op: TransposeConv2D, node: Node, epilogue: E
     x, weights, _ = node.reads
     source, (down, across) = assembly.view(x), op.window(x.type, weights.type)
     layer, scale = _layer(assembly, *node.reads)
-    for row, column in product(*(range(min(axis.stride, axis.size)) for axis in (down, across))):
-        (rows, tap_rows), (columns, tap_columns) = _phase(down, row), _phase(across, column)
+    if layer.bias and any(axis.taps < axis.stride for axis in (down, across)):  # some have none
+        bias = Load(layer.bias.broadcast_to(node.outputs[0].type.dims))
+        store = epilogue(scale, lambda view: view, bias)
+        assembly.evaluate(store.expression, store.destination)
+    for (row, rows, tap_rows), (column, columns, tap_columns) in product(
+        _phases(down), _phases(across)
+    ):
         taps = layer.weights[:, tap_rows, tap_columns][:, ::-1, ::-1]
-        if not taps.array.size:
-            shape = taps.shape[0], rows.taps, columns.taps, taps.shape[3]
-            zeros = np.full(shape, taps.encoding.zero_point, taps.encoding.dtype)
-            taps = View.constant(zeros, taps.encoding)
         part = np.s_[:, row :: down.stride, column :: across.stride]
         store = epilogue(scale, operator.itemgetter(part))
         dense.add_dense(assembly, source, Window(rows, columns), Layer(taps, layer.bias), store)
 
 
-def _phase(axis: Axis, first_output: int) -> tuple[Axis, slice]:
-    """The path over the input that gives every stride-th output, and its taps, the last first."""
-    shift, first_tap = divmod(first_output + axis.before, axis.stride)
-    taps = max(len(range(first_tap, axis.taps, axis.stride)), 1)
-    path = POINTWISE.rows._replace(taps=taps, before=taps - 1 - shift)
-    return path, slice(first_tap, None, axis.stride)
+def _phases(axis: Axis) -> Iterator[tuple[int, Axis, slice]]:
+    """For each place in a stride: its first output, its path over the input, its taps backwards."""
+    for first_tap in range(min(axis.taps, axis.stride)):
+        shift, first_output = divmod(first_tap - axis.before, axis.stride)
+        if first_output < axis.size:
+            taps = len(range(first_tap, axis.taps, axis.stride))
+            path = POINTWISE.rows._replace(taps=taps, before=taps - 1 + shift)
+            yield first_output, path, slice(first_tap, None, axis.stride)
 
 
 def _multiply(assembly: Assembly, a: View, layer: Layer, scale: Array, epilogue: Epilogue) -> None:
