@@ -15,11 +15,6 @@ def _pool(combine: np.ufunc, image: Array, window: Window, start: float = 0) -> 
     return reduce_along(combine, down, 2, window.columns, start)
 
 
-def _pixels_under(window: Window) -> Array:
-    heights, widths = (stop - first for first, stop in (axis.extents() for axis in window))
-    return np.outer(heights, widths)[..., None]
-
-
 @kernel(MaxPool2D)
 @as_stored
 @channels_last
@@ -33,7 +28,7 @@ def max_pool(op: MaxPool2D, x: Tensor, out: Tensor) -> Array:
 @channels_last
 def average_pool(op: AveragePool2D, x: Tensor, out: Tensor) -> Array:
     window = op.window(x.type)
-    inside = _pixels_under(window)
+    inside = window.pixels_inside()
     count = np.full_like(inside, op.size.width * op.size.height) if op.count_padding else inside
     if x.type.is_quantized:
         sums = _pool(np.add, x.data.astype(np.int64), window)
@@ -49,5 +44,5 @@ def average_pool(op: AveragePool2D, x: Tensor, out: Tensor) -> Array:
 @channels_last
 def l2_pool(op: L2Pool2D, x: Tensor, out: Tensor) -> Array:
     window = op.window(x.type)
-    mean = _pool(np.add, np.square(x.data), window) / _pixels_under(window).astype(np.float32)
+    mean = _pool(np.add, np.square(x.data), window) / window.pixels_inside().astype(np.float32)
     return activate(np.sqrt(mean), op.activation, out.type)

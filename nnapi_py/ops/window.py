@@ -113,6 +113,11 @@ class Window(NamedTuple):
     rows: Axis
     columns: Axis
 
+    def pixels_inside(self) -> Array:
+        """How many of an undilated window's pixels are not padding: [rows, columns, 1]."""
+        heights, widths = (stop - first for first, stop in (axis.extents() for axis in self))
+        return np.outer(heights, widths)[..., np.newaxis]
+
     def require_padding_inside(self) -> None:
         """Fail the computation if the window could lie wholly in the padding."""
         for direction, axis in zip(self._fields, self, strict=True):

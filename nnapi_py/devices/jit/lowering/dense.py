@@ -105,13 +105,16 @@ def _spectral(
     target, (_, height, width, outputs) = assembly.target, store.destination.shape
     steps = source.encoding.steps
     sides = tiling.rank_winograd(target, product, height, width, source.shape[3], outputs)
+    if not sides:
+        return None
+    weights = layer.weights.array.astype(np.float32) - layer.weights.encoding.zero_point
+    largest_sum = (
+        float(abs(weights).sum((1, 2, 3)).max()) * max(-steps[0], steps[-1]) if steps else 0
+    )
     for side in sides:
         method = winograd.transforms(side, whole=steps is not None)
-        weights = layer.weights.array.astype(np.float32) - layer.weights.encoding.zero_point
-        if steps:
-            largest_sum = float(abs(weights).sum((1, 2, 3)).max()) * max(-steps[0], steps[-1])
-            if largest_sum >= 2 ** (31 - method.lost_bits):
-                continue
+        if largest_sum >= 2 ** (31 - method.lost_bits):
+            continue
         count = len(method.inputs) ** 2 * weights.size // winograd.TAPS**2
         growth = count * product.weights.itemsize - layer.weights.array.nbytes
         # Smaller squares gain more for each byte, so larger ones must leave enough for others.

@@ -143,8 +143,7 @@ def _batch_matmul(assembly: Assembly, op: BatchMatmul, node: Node, epilogue: Epi
 def _pool(assembly: Assembly, op: Pool, node: Node, epilogue: Epilogue) -> None:
     (x,) = node.reads
     source, window, scale = assembly.view(x), op.window(x.type), step_size(x.type)
-    heights, widths = (stop - first for first, stop in (axis.extents() for axis in window))
-    inside, result = np.outer(heights, widths)[..., np.newaxis], None
+    inside, result = window.pixels_inside(), None
     if isinstance(op, AveragePool2D):
         scale = scale / (np.float64(math.prod(op.size)) if op.count_padding else inside)
     elif isinstance(op, L2Pool2D):

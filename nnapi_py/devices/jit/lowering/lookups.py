@@ -28,9 +28,9 @@ _INDEXES = Encoding(np.dtype(np.int32))
 
 
 def _along(axis: int, numbers: Array, shape: Dims) -> View:
-    """A constant that changes along one axis of a space."""
-    column = numbers.reshape(-1, *[1] * (len(shape) - axis - 1))
-    return View.constant(column).broadcast_to(shape)
+    """A constant whose axes are those of a space from `axis` on."""
+    rest = [1] * (len(shape) - axis - numbers.ndim)
+    return View.constant(numbers.reshape(*numbers.shape, *rest)).broadcast_to(shape)
 
 
 def _picked(x: View, indexes: Mapping[int, Array], shape: Dims) -> Load:
@@ -89,21 +89,15 @@ def _space_to_batch(_: Assembly, op: SpaceToBatchNd, node: Node, x: View) -> Exp
     *places, images = np.unravel_index(batch, (*op.block_shape, x.shape[0]))
     spatial = zip(pixels, op.block_shape, places, op.paddings, strict=True)
     wanted = [images, *(at * block + place - before for at, block, place, (before, _) in spatial)]
-
-    def table(numbers: Array) -> View:
-        rest = [1] * (len(shape) - numbers.ndim)
-        return View.constant(numbers.astype(np.int32).reshape(*numbers.shape, *rest)).broadcast_to(
-            shape
-        )
-
     nearest = [indexes.clip(0, size - 1) for indexes, size in zip(wanted, x.shape, strict=False)]
     first = x[(slice(1),) * len(nearest)].broadcast_to(shape)
-    steps: Expression = Load(first, list(zip(map(table, nearest), x.strides, strict=False)))
+    tables = (_along(0, indexes.astype(np.int32), shape) for indexes in nearest)
+    steps: Expression = Load(first, list(zip(tables, x.strides, strict=False)))
     output = node.outputs[0].type
     filling = op.fill(output) - output.zero_point
     for index, inside in zip(wanted, nearest, strict=True):
         if (index != inside).any():
-            is_inside = Load(table(index == inside))
+            is_inside = Load(_along(0, (index == inside).astype(np.int32), shape))
             steps = Apply(lambda x, flag: x.where(flag > 0, filling), steps, is_inside)
     return steps
 

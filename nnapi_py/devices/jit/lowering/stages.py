@@ -78,6 +78,8 @@ class WindowStage(Stage, ABC):
     # Whether it reads a little past the last pixel, or wants pixels with no gap between them.
     reads_runs = False
     scratch_per_row = 0
+    # Its weights and its bias, which an earlier stage may compute.
+    factors: Sequence[View | None] = ()
 
     def __init__(self, source: View, window: Window, store: Store, cycles: float) -> None:
         super().__init__(store, cycles + store.destination.array.size / 8)
@@ -85,7 +87,7 @@ class WindowStage(Stage, ABC):
 
     @property
     def reads(self) -> list[View]:
-        return [self.source, *super().reads]
+        return [self.source, *super().reads, *filter(None, self.factors)]
 
     def needed(self, axis: Axis, outputs: range) -> range:
         """The input's rows or columns under some of the output's; they may lie in the padding."""
@@ -132,11 +134,8 @@ class DenseStage(WindowStage):
         self.dtype, self.channel_multiple = gemm.product.activations, gemm.tile.channels
         self.reads_runs = source.shape[3] % depth > 0
         self.weight_bytes = gemm.weights[0].array.nbytes
+        self.factors = gemm.weights, gemm.start
         self._gemm = gemm
-
-    @property
-    def reads(self) -> list[View]:
-        return [*super().reads, *filter(None, (self._gemm.weights, self._gemm.start))]
 
     def calls(self, source: View, destination: View, origin: Sequence[int]) -> Iterator[Call]:
         return self._gemm.calls(source, destination, origin)
@@ -151,11 +150,8 @@ class DepthwiseStage(WindowStage):
         super().__init__(source, depthwise.window, depthwise.store, vectors * taps / 2)
         self.channel_multiple = depthwise.target.lanes
         self.padding_byte = 0xFF if depthwise.takes_maximum else None  # which makes a NaN
+        self.factors = depthwise.taps, depthwise.bias
         self._depthwise = depthwise
-
-    @property
-    def reads(self) -> list[View]:
-        return [*super().reads, *filter(None, (self._depthwise.taps, self._depthwise.bias))]
 
     def calls(self, source: View, destination: View, origin: Sequence[int]) -> Iterator[Call]:
         return self._depthwise.calls(source, destination, origin)
