@@ -1,13 +1,17 @@
 """Short ways for tests to make tensors, run one operation and build small models."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from nnapi_py.core.codes import OperandCode
+from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.types import ChannelScales, OperandType
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.spec import ModelSpec
-from nnapi_py.kernels import Tensor
+from nnapi_py.kernels import Tensor, compute
 from nnapi_py.kernels.evaluation import evaluate
+from nnapi_py.kernels.tape import Recording, Workspace
 from nnapi_py.ops.parameters import encode
 from nnapi_py.ops.resolution import infer_shapes
 
@@ -90,4 +94,28 @@ def run_op(op, *inputs, out=None, android_rules=False):
     operands = [value and Tensor(value.data, value.type) for value in node.inputs]
     with np.errstate(all="ignore"):
         results = evaluate(node.op, operands, [value.type for value in node.outputs])
+        check_tape(node.op, operands, results, [value.type for value in node.outputs])
     return results[0] if op.has_one_output else results
+
+
+def check_tape(deferred, operands, expected, declared):
+    """A whole tape, recorded on other values, must give the kernel's results when it is played."""
+    types, values = zip(*((x and x.type, x and x.data) for x in operands), strict=True)
+    op, outputs = deferred.resolve(types, values, declared)
+    tensors = deferred.tensors(operands)
+    if op.sizes_depend_on_values:
+        return
+    for variables in {min(1, len(tensors)), len(tensors)}:
+        tape = Recording(Workspace())
+        blanks = [x and Tensor(np.zeros_like(x.data, order="C"), x.type, tape) for x in tensors]
+        results = [Tensor(np.empty(y.dims, y.dtype), y, tape) for y in outputs]
+        with suppress(OpFailedError):  # some operations refuse zeros
+            compute(op, blanks[:variables] + tensors[variables:], results)
+        if tape.is_whole:
+            for blank, x in zip(filter(None, blanks), filter(None, tensors), strict=True):
+                blank.data[...] = x.data
+            for result in results:
+                result.data[...] = 1
+            tape.play()
+            for result, array in zip(results, expected, strict=True):
+                np.testing.assert_array_equal(result.data, array)

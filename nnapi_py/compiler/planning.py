@@ -53,7 +53,7 @@ class Planner:
         tasks = [self._task(part, parents, holders) for part in parts]
         tasks += separate_outputs(graph)
 
-        jobs, frames = assemble(
+        frames = assemble(
             graph,
             list(self._observed(tasks, set(graph.inputs), dump)),
             parents,
@@ -61,7 +61,7 @@ class Planner:
             in_order=settings.executor in ("linear", "interpreter"),
         )
         output_types = [value.type for value in graph.outputs]
-        return Plan(jobs, frames, self._executor(lowered, jobs), output_types, output_order)
+        return Plan(frames, self._executor(lowered, frames.jobs), output_types, output_order)
 
     def _groups(self, lowered: Lowered) -> list[list[Node]]:
         """The nodes of each step."""

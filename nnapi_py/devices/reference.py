@@ -1,6 +1,7 @@
 """`nnapi-reference`: every operation and type, in numpy, with Android's rounding."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from nnapi_py.core.types import Array
 from nnapi_py.devices.base import Device, Executable
 from nnapi_py.ir.graph import Graph, Node
 from nnapi_py.kernels import Tensor, compute, has_kernel
+from nnapi_py.kernels.tape import NO_RECORDING, Tape
 from nnapi_py.ops.control_flow import ControlFlow
 
 REFERENCE = "nnapi-reference"
@@ -43,14 +45,17 @@ class KernelCalls:
         # A constant keeps its Tensor, and with it what the kernels derive from it.
         self._constants = [Tensor(data, value.type) for value, data in constants.items()]
         places = {value: i for i, value in enumerate((None, *ends, *constants, *temporaries))}
+        self.is_one_kernel = len(graph.nodes) == 1 and not temporaries
         self._calls = [
             (node.op, [places[v] for v in node.inputs], [places[v] for v in node.outputs])
             for node in graph.nodes
         ]
 
     @np.errstate(all="ignore")
-    def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array], /) -> None:
-        ends = map(Tensor, (*inputs, *outputs), self._end_types)
+    def __call__(
+        self, inputs: Sequence[Array], outputs: Sequence[Array], /, tape: Tape = NO_RECORDING
+    ) -> None:
+        ends = map(Tensor, (*inputs, *outputs), self._end_types, repeat(tape))
         tensors: list[Any] = [None, *ends, *self._constants]
         tensors += map(Tensor.empty, self._temporary_types)
         for op, reads, writes in self._calls:

@@ -42,7 +42,7 @@ def assemble(
     planner: str | None,
     *,
     in_order: bool,
-) -> tuple[list[Job], Frames]:
+) -> Frames:
     """With no `planner` there is no arena. `in_order` promises that the jobs run as listed."""
     writers = {value: number for number, task in enumerate(tasks) for value in task.writes}
     ends = dict.fromkeys((*graph.inputs, *graph.outputs))
@@ -78,7 +78,7 @@ def assemble(
     for job, ended in zip(jobs, settled, strict=True):
         while loose and loose[-1][0] < ended:
             job.frees.append(loose.pop()[1])
-    return jobs, Frames(views, arena.size)
+    return Frames(jobs, views, arena.size, in_order=in_order)
 
 
 def _view(value: Value, root: Parent, homes: Mapping[Value, tuple[int, int | None]]) -> View | None:

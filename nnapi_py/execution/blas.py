@@ -1,42 +1,44 @@
 """Holds numpy's BLAS to a number of threads while a plan runs."""
 
+from collections.abc import Sequence
 from functools import cache
 from threading import Lock
 from typing import Any
 
-from nnapi_py.execution.jobs import Executor
+from nnapi_py.execution.jobs import Executor, Job
 from nnapi_py.execution.limits import RunLimits
 from nnapi_py.execution.steps import Arrays
 
 # BLAS has one count for the whole process: the first run in sets it, and the last out restores it.
 _lock = Lock()
-_runs: list[Any] = []
+_runs: list[list[int]] = []
 
 
 @cache
 def _libraries() -> Any:
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    # Asked directly, they take a fifth of the time that the controller's `limit` does.
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 def with_blas_threads(execute: Executor, threads: int) -> Executor:
     """`execute`, with BLAS on `threads` threads at most."""
     libraries = _libraries()
 
-    def limited(frame: Arrays, limits: RunLimits) -> None:
+    def limited(jobs: Sequence[Job], frame: Arrays, limits: RunLimits) -> None:
         with _lock:
-            if _runs:
-                _runs.append(_runs[0])
-            else:
-                allowed = [library.num_threads for library in libraries.lib_controllers]
-                _runs.append(libraries.limit(limits=min([threads, *allowed])))
+            _runs.append(_runs[0] if _runs else [library.num_threads for library in libraries])
+            if len(_runs) == 1:
+                for library in libraries:
+                    library.set_num_threads(min(threads, *_runs[0]))
         try:
-            execute(frame, limits)
+            execute(jobs, frame, limits)
         finally:
             with _lock:
-                limiter = _runs.pop()
+                counts = _runs.pop()
                 if not _runs:
-                    limiter.restore_original_limits()
+                    for library, count in zip(libraries, counts, strict=True):
+                        library.set_num_threads(count)
 
     return limited

@@ -12,14 +12,10 @@ from nnapi_py.execution.limits import RunLimits
 from nnapi_py.execution.steps import Arrays
 
 
-def linear(jobs: Sequence[Job]) -> Executor:
+def linear(jobs: Sequence[Job], frame: Arrays, limits: RunLimits) -> None:
     """One after another, as they are listed."""
-
-    def execute(frame: Arrays, limits: RunLimits) -> None:
-        for job in jobs:
-            job.run(frame, limits)
-
-    return execute
+    for job in jobs:
+        job.run(frame, limits)
 
 
 def dataflow(jobs: Sequence[Job], threads: int = 1) -> Executor:
@@ -31,7 +27,7 @@ def dataflow(jobs: Sequence[Job], threads: int = 1) -> Executor:
             followers[earlier].append(number)
             ranks[earlier] = min(ranks[earlier], ranks[number] - 1)
 
-    def execute(frame: Arrays, limits: RunLimits) -> None:
+    def execute(jobs: Sequence[Job], frame: Arrays, limits: RunLimits) -> None:
         work = [partial(job.run, frame, limits) for job in jobs]
         _Flow(work, [len(job.after) for job in jobs], followers, ranks, threads - 1).run()
 
@@ -44,10 +40,10 @@ def parallel(jobs: Sequence[Job]) -> Executor:
 
 
 EXECUTORS: dict[str, Callable[[Sequence[Job]], Executor]] = {
-    "linear": linear,
+    "linear": lambda jobs: linear,
     "dataflow": dataflow,
     "parallel": parallel,
-    "interpreter": linear,
+    "interpreter": lambda jobs: linear,
 }
 
 

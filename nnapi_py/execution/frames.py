@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nnapi_py.core.alignment import allocate
 from nnapi_py.core.types import Array, OperandType
-from nnapi_py.execution.jobs import Executor
+from nnapi_py.execution.jobs import Executor, Job
 from nnapi_py.execution.limits import RunLimits
+from nnapi_py.execution.replay import in_arena
 from nnapi_py.execution.steps import Arrays
-from nnapi_py.memory.planners import allocate
+from nnapi_py.kernels.tape import Workspace
 
 _MAX_IDLE_ARENAS = 8
 
@@ -26,35 +28,58 @@ class View(NamedTuple):
         return np.ndarray(self.type.dims, self.type.dtype, memory, self.offset)
 
 
+class _Arena(NamedTuple):
+    """Memory for one run at a time, and the jobs in the form that they take there."""
+
+    temporaries: Arrays
+    jobs: Sequence[Job]
+
+
 class Frames:
     """A frame lists the inputs, the outputs and the temporaries. Each run has an arena to itself.
 
-    A temporary without a view gets its array from the step that computes it.
+    A temporary without a view gets its array from the step that computes it. `in_order` promises
+    that the jobs run one after another.
     """
 
-    def __init__(self, temporaries: Sequence[View | None], arena_bytes: int) -> None:
-        self.arena_bytes = arena_bytes
+    def __init__(
+        self,
+        jobs: Sequence[Job],
+        temporaries: Sequence[View | None],
+        arena_bytes: int,
+        *,
+        in_order: bool,
+    ) -> None:
+        self.jobs, self.arena_bytes, self._in_order = jobs, arena_bytes, in_order
         self._in_arena = [view if view and view.output is None else None for view in temporaries]
         self._in_outputs = [
             (place, view, view.output)
             for place, view in enumerate(temporaries, -len(temporaries))
             if view and view.output is not None
         ]
-        self._idle: list[Arrays] = []
+        self._idle: list[_Arena] = []
 
     def run(
         self, execute: Executor, inputs: Sequence[Array | None], outputs: Arrays, limits: RunLimits
     ) -> list[Array]:
         """Give `execute` a frame, and return the outputs that it leaves there."""
         try:
-            temporaries = self._idle.pop()
+            arena = self._idle.pop()
         except IndexError:
-            arena = allocate(self.arena_bytes)
-            temporaries = [view and view.within(arena) for view in self._in_arena]
-        frame: Arrays = [*inputs, *outputs, *temporaries]
+            arena = self._new_arena(len(inputs) + len(outputs))
+        frame: Arrays = [*inputs, *outputs, *arena.temporaries]
         for place, view, output in self._in_outputs:
             frame[place] = view.within(outputs[output])
-        execute(frame, limits)
+        execute(arena.jobs, frame, limits)
         if len(self._idle) < _MAX_IDLE_ARENAS:
-            self._idle.append(temporaries)
+            self._idle.append(arena)
         return frame[len(inputs) : len(inputs) + len(outputs)]
+
+    def _new_arena(self, ends: int) -> _Arena:
+        memory, shared = allocate(self.arena_bytes), Workspace()
+        temporaries = [view and view.within(memory) for view in self._in_arena]
+        fixed = {place for place, view in enumerate(self._in_arena, ends) if view}
+        jobs = [
+            in_arena(job, fixed, shared if self._in_order else Workspace()) for job in self.jobs
+        ]
+        return _Arena(temporaries, jobs)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from nnapi_py.core.errors import Error, OpFailedError
 from nnapi_py.execution.limits import RunLimits
-from nnapi_py.execution.steps import Arrays, Step
+from nnapi_py.execution.observers import Observer
+from nnapi_py.execution.steps import Arrays, Step, Timing
 
 
 @dataclass(slots=True, eq=False)
@@ -28,16 +29,31 @@ class Job:
             limits.check_deadline()
         for place in self.frees:
             frame[place] = None
-        outputs = [frame[place] for place in self.writes]
         try:
-            self.step.run([frame[place] for place in self.reads], outputs, limits)
+            self.perform(frame, limits)
         except Exception as cause:
             raise blame(self.step, cause) from cause
+
+    def perform(self, frame: Arrays, limits: RunLimits) -> None:
+        """Give the step its arrays, and put its results in the frame."""
+        outputs = [frame[place] for place in self.writes]
+        self.step.run([frame[place] for place in self.reads], outputs, limits)
         for place, array in zip(self.writes, outputs):  # noqa: B905
             frame[place] = array
 
+    def profile(self, frame: Arrays, limits: RunLimits) -> list[Timing]:
+        """Run, and say where the time went."""
+        timed = _TimedStep(self.step)
+        replace(self, step=timed).run(frame, limits)
+        return timed.timings
 
-Executor: TypeAlias = Callable[[Arrays, RunLimits], None]
+
+class _TimedStep(Observer):
+    def run(self, inputs: Arrays, outputs: Arrays, limits: RunLimits) -> None:
+        self.timings = self.step.profile(inputs, outputs, limits)
+
+
+Executor: TypeAlias = Callable[[Sequence[Job], Arrays, RunLimits], None]
 
 
 def blame(step: Step, cause: Exception) -> Exception:

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from nnapi_py.core.types import Array, OperandType
-from nnapi_py.execution.executors import linear
 from nnapi_py.execution.frames import Frames
 from nnapi_py.execution.jobs import Executor, Job, blame
 from nnapi_py.execution.limits import DEFAULT_LIMITS, RunLimits
-from nnapi_py.execution.observers import Observer
 from nnapi_py.execution.steps import Arrays, CompiledStep, Step, Timing
 
 __all__ = ["Plan", "RunLimits", "Timing"]
@@ -28,7 +25,6 @@ class Plan:
 
     def __init__(
         self,
-        jobs: Sequence[Job],
         frames: Frames,
         execute: Executor | None,
         output_types: Sequence[OperandType],
@@ -36,9 +32,8 @@ class Plan:
     ) -> None:
         self.output_types = tuple(output_types)
         self.output_order = tuple(output_order)
-        self.steps: list[Step] = [job.step for job in jobs]
+        self.steps: list[Step] = [job.step for job in frames.jobs]
         self.arena_bytes = frames.arena_bytes + sum(step.arena_bytes for step in self.steps)
-        self._jobs = jobs
         self._frames = frames
         self._execute = execute
         self._layouts = [(t.dims, t.dtype) if t.is_static else None for t in output_types]
@@ -70,8 +65,12 @@ class Plan:
     def profile(self, inputs: Sequence[Array | None]) -> list[Timing]:
         """Run once, a step at a time, and say where the time went."""
         timings: list[Timing] = []
-        jobs = [replace(job, step=_TimedStep(job.step, timings)) for job in self._jobs]
-        self._frames.run(linear(jobs), inputs, self._results(None), DEFAULT_LIMITS)
+
+        def timed(jobs: Sequence[Job], frame: Arrays, limits: RunLimits) -> None:
+            for job in jobs:
+                timings.extend(job.profile(frame, limits))
+
+        self._frames.run(timed, inputs, self._results(None), DEFAULT_LIMITS)
         return timings
 
     def _results(self, outputs: Sequence[Array | None] | None) -> Arrays:
@@ -82,12 +81,3 @@ class Plan:
             if array is None and (layout := self._layouts[position]):
                 results[position] = np.empty(*layout)
         return results
-
-
-class _TimedStep(Observer):
-    def __init__(self, step: Step, timings: list[Timing]) -> None:
-        super().__init__(step)
-        self._timings = timings
-
-    def run(self, inputs: Arrays, outputs: Arrays, limits: RunLimits) -> None:
-        self._timings += self.step.profile(inputs, outputs, limits)

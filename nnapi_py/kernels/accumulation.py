@@ -18,6 +18,7 @@ from nnapi_py.core.fixed_point import quantize_multiplier
 from nnapi_py.core.quantization import ACTIVATION_RANGES, activation_range, scales
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.kernels.base import Tensor
+from nnapi_py.kernels.tape import Tape
 
 _EXACT_IN_FLOAT32 = 2**24
 
@@ -28,6 +29,14 @@ def centered(data: Array, zero_point: int, dtype: DTypeLike) -> Array:
         difference: Array = np.subtract(data, zero_point, dtype=dtype)
         return difference
     return data.astype(dtype, copy=False)
+
+
+def as_factors(tape: Tape, data: Array, zero_point: int, dtype: DTypeLike) -> Array:
+    """`centered`, on a tape and in one piece."""
+    if data.dtype == dtype:
+        return tape.packed("factors", data)
+    factors = tape.copy(data, tape.scratch("factors", data.shape, dtype))
+    return tape.do(np.subtract, factors, zero_point, out=factors) if zero_point else factors
 
 
 def prepared_weights(
@@ -42,10 +51,14 @@ def prepared_weights(
     narrow, gain = weights.derived(_whole, np.float32, arrange, *arguments)
     if gain * (256**x.data.itemsize - 1) <= _EXACT_IN_FLOAT32:
         return narrow
-    zero = x.type.zero_point  # what this input really spans may still be narrow enough
-    if gain * (int(x.data.max(initial=zero)) - int(x.data.min(initial=zero))) <= _EXACT_IN_FLOAT32:
+    if gain * x.derived(_span) <= _EXACT_IN_FLOAT32:  # this input may still be narrow enough
         return narrow
     return weights.derived(_whole, np.float64, arrange, *arguments)[0]
+
+
+def _span(x: Tensor) -> int:
+    zero = x.type.zero_point
+    return int(x.data.max(initial=zero)) - int(x.data.min(initial=zero))
 
 
 def _real(weights: Tensor, arrange: Callable[..., Array], *arguments: Hashable) -> Array:
@@ -69,9 +82,9 @@ def zero_bias(channels: int) -> Tensor:
     return Tensor(np.zeros(channels, np.int32), OperandType(OperandCode.TENSOR_INT32, (channels,)))
 
 
-def room_for_sums(out: Array, weights: Array) -> Array:
+def room_for_sums(tape: Tape, out: Array, weights: Array) -> Array:
     """Where to sum the products for `out`: in place if its dtype allows."""
-    return out if out.dtype == weights.dtype else np.empty(out.shape, weights.dtype)
+    return out if out.dtype == weights.dtype else tape.scratch("sums", out.shape, weights.dtype)
 
 
 def epilogue(
@@ -83,8 +96,8 @@ def epilogue(
     pixels: int = 1,
     *,
     rounds_twice: bool = True,
-) -> Callable[[Array, Array], None]:
-    """A function `(sums, target)` that adds the bias, activates, and stores in a part of `out`.
+) -> Callable[[Tape, Array, Array], None]:
+    """A function `(tape, sums, target)` that adds the bias, activates, and stores in `target`.
 
     The sums, which it may overwrite, are whole rows of `pixels` pixels, or one shorter row. Numpy
     is twice as fast along those as along the few channels of one pixel.
@@ -97,17 +110,17 @@ def epilogue(
 
 class _Activation:
     def __init__(self, bias: Tensor, activation: FuseCode, pixels: int) -> None:
-        self.bias = np.tile(bias.real, pixels)
+        self.bias = np.tile(bias.real, (1, pixels))
         self.bounds = None if activation is FuseCode.NONE else ACTIVATION_RANGES[activation]
 
-    def __call__(self, sums: Array, target: Array) -> None:
-        bias = self.bias[: sums.size]
+    def __call__(self, tape: Tape, sums: Array, target: Array) -> None:
+        bias = self.bias[:, : sums.size]
         rows = sums.reshape(-1, bias.size)
-        rows += bias
+        tape.do(np.add, rows, bias, out=rows)
         if self.bounds:
-            rows.clip(*self.bounds, out=rows)
+            tape.clip(rows, *self.bounds)
         if target is not sums:
-            target[...] = sums
+            tape.copy(sums, target)
 
 
 class _Requantization:
@@ -145,14 +158,19 @@ class _Requantization:
         offset = bias.data * multiplier + (self.zero + 0.5 + nudge)
         self.terms = np.tile([multiplier, offset, 2 * nudge], pixels)
 
-    def __call__(self, sums: Array, target: Array) -> None:
-        multiplier, offset, turn = self.terms[:, : sums.size]
-        steps = sums.reshape(-1, offset.size).astype(np.float64, copy=False)
-        steps *= multiplier
-        steps += offset
+    def __call__(self, tape: Tape, sums: Array, target: Array) -> None:
+        multiplier, offset, turn = self.terms[:, np.newaxis, : sums.size]
+        steps = sums.reshape(-1, offset.size)
+        if steps.dtype != np.float64:
+            steps = tape.copy(steps, tape.scratch("steps", steps.shape, np.float64))
+        tape.do(np.multiply, steps, multiplier, out=steps)
+        tape.do(np.add, steps, offset, out=steps)
         if self.bounds[0] < self.zero:  # negative sums are nudged the other way, if they count
-            steps -= (steps < self.zero + 0.5) * turn
-        steps.clip(*self.bounds, out=steps)
-        target.view(self.unsigned)[...] = steps.reshape(target.shape)
+            turns = tape.scratch("turns", steps.shape, np.float64)
+            tape.do(np.less, steps, self.zero + 0.5, out=turns)
+            tape.do(np.multiply, turns, turn, out=turns)
+            tape.do(np.subtract, steps, turns, out=steps)
+        tape.clip(steps, *self.bounds)
+        tape.copy(steps.reshape(target.shape), target.view(self.unsigned))
         if self.least:
-            target ^= self.least
+            tape.do(np.bitwise_xor, target, self.least, out=target)

@@ -25,7 +25,7 @@ _ERFC_POLYNOMIAL = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.2548
 @kernel(Clamp)
 @elementwise(lambda op, x, out: requantized(x, out, op.fuse_code))
 def clamp(op: Clamp, x: Tensor, out: Tensor) -> Any:
-    return x.data.clip(*ACTIVATION_RANGES[op.fuse_code], out=out.data)
+    return out.tape.do(np.ndarray.clip, x.data, *ACTIVATION_RANGES[op.fuse_code], out=out.data)
 
 
 def _fixed_point_sigmoid(op: Logistic | Tanh, x: Tensor, out: Tensor) -> Array:
@@ -37,13 +37,17 @@ def _fixed_point_sigmoid(op: Logistic | Tanh, x: Tensor, out: Tensor) -> Array:
 @kernel(Logistic)
 @elementwise(_fixed_point_sigmoid)
 def logistic(op: Logistic, x: Tensor, out: Tensor) -> Any:
-    return np.divide(1, 1 + np.exp(-x.data), out=out.data)
+    tape, y = out.tape, out.data
+    tape.do(np.negative, x.data, out=y)
+    tape.do(np.exp, y, out=y)
+    tape.do(np.add, 1, y, out=y)
+    return tape.do(np.divide, 1, y, out=y)
 
 
 @kernel(Tanh)
 @elementwise(_fixed_point_sigmoid)
 def tanh(op: Tanh, x: Tensor, out: Tensor) -> Any:
-    return np.tanh(x.data, out=out.data)
+    return out.tape.do(np.tanh, x.data, out=out.data)
 
 
 def _mantissa_16(real: float) -> tuple[int, int]:
@@ -73,10 +77,11 @@ def _fixed_point_hard_swish(op: HardSwish, x: Tensor, out: Tensor) -> Array:
 @kernel(HardSwish)
 @elementwise(_fixed_point_hard_swish)
 def hard_swish(op: HardSwish, x: Tensor, out: Tensor) -> Any:
-    gated = np.add(x.data, 3, out=np.empty_like(x.data))
-    gated.clip(0, 6, out=gated)
-    gated *= x.data
-    return np.divide(gated, 6, out=out.data)
+    tape = out.tape
+    gated = tape.do(np.add, x.data, 3, out=tape.scratch("gate", x.data.shape, x.data.dtype))
+    tape.clip(gated, 0, 6)
+    tape.do(np.multiply, gated, x.data, out=gated)
+    return tape.do(np.divide, gated, 6, out=out.data)
 
 
 @kernel(Elu)

@@ -12,6 +12,7 @@ from nnapi_py.kernels.elementwise import applying, centered, elementwise, rescal
 from nnapi_py.kernels.wrappers import activate
 from nnapi_py.ops.arithmetic import (
     Add,
+    Arithmetic,
     Atan2,
     Div,
     Extremum,
@@ -28,6 +29,11 @@ from nnapi_py.ops.arithmetic import (
 _HEADROOM = 2**20
 
 
+def _activated(ufunc: np.ufunc, op: Arithmetic, a: Tensor, b: Tensor, out: Tensor) -> Array:
+    out.tape.do(ufunc, a.data, b.data, out=out.data)
+    return activate(out, op.activation)
+
+
 def _fixed_point_sum(op: Add | Sub, a: Tensor, b: Tensor, out: Tensor) -> Array:
     common = 2 * max(a.type.scale, b.type.scale)
     sign = -1 if isinstance(op, Sub) else 1
@@ -40,13 +46,13 @@ def _fixed_point_sum(op: Add | Sub, a: Tensor, b: Tensor, out: Tensor) -> Array:
 @kernel(Add)
 @elementwise(_fixed_point_sum)
 def add(op: Add, a: Tensor, b: Tensor, out: Tensor) -> Array:
-    return activate(np.add(a.data, b.data, out=out.data), op.activation, out.type)
+    return _activated(np.add, op, a, b, out)
 
 
 @kernel(Sub)
 @elementwise(_fixed_point_sum)
 def sub(op: Sub, a: Tensor, b: Tensor, out: Tensor) -> Array:
-    return activate(np.subtract(a.data, b.data, out=out.data), op.activation, out.type)
+    return _activated(np.subtract, op, a, b, out)
 
 
 def product_in_steps(a: Tensor, b: Tensor, out: Tensor) -> Array:
@@ -58,25 +64,24 @@ def product_in_steps(a: Tensor, b: Tensor, out: Tensor) -> Array:
 @kernel(Mul)
 @elementwise(lambda op, a, b, out: stored(product_in_steps(a, b, out), out, op.activation))
 def mul(op: Mul, a: Tensor, b: Tensor, out: Tensor) -> Array:
-    return activate(np.multiply(a.data, b.data, out=out.data), op.activation, out.type)
+    return _activated(np.multiply, op, a, b, out)
 
 
-def _quotient(a: Tensor, b: Tensor, out: Tensor) -> Any:
-    divide = np.floor_divide if out.data.dtype.kind == "i" else np.divide
-    return divide(a.data, b.data, out=out.data)
+def _division(out: Tensor) -> np.ufunc:
+    return np.floor_divide if out.data.dtype.kind == "i" else np.divide
 
 
 @kernel(Div)
 @elementwise()
 def div(op: Div, a: Tensor, b: Tensor, out: Tensor) -> Array:
-    return activate(_quotient(a, b, out), op.activation, out.type)
+    return _activated(_division(out), op, a, b, out)
 
 
 @kernel(FloorDiv)
 @elementwise()
 def floor_div(op: FloorDiv, a: Tensor, b: Tensor, out: Tensor) -> Any:
     # numpy's own floor division looks past the rounding of the quotient: its 1 // 0.1 is 9.
-    return _quotient(a, b, out) // 1
+    return _division(out)(a.data, b.data) // 1
 
 
 def as_output(x: Tensor, out: Tensor) -> Any:

@@ -2,7 +2,8 @@
 
 A kernel is `function(op, *inputs, out)`. Each input is a Tensor, or None if omitted. `out` is the
 Tensor to fill, or a list of them. The kernel returns the values, in any array that casts to the
-output's dtype and has its size; one that has written them to `out.data` returns that.
+output's dtype and has its size; one that has written them to `out.data` returns that. It may
+do its work through `out.tape`, as `tape.py` describes.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ import numpy as np
 from nnapi_py.core import quantization
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.types import Array, OperandType
+from nnapi_py.kernels.tape import NO_RECORDING, Tape
 from nnapi_py.ops.base import Op
 
 Kernel: TypeAlias = Callable[..., Any]
@@ -30,11 +32,12 @@ _MAX_DERIVED = 32  # arguments may follow shapes that change with every run
 class Tensor:
     """An array with the type that gives it meaning. Kernels never write to their inputs."""
 
-    __slots__ = ("_derived", "data", "type")
+    __slots__ = ("_derived", "data", "tape", "type")
 
-    def __init__(self, data: Array, type: OperandType) -> None:
+    def __init__(self, data: Array, type: OperandType, tape: Tape = NO_RECORDING) -> None:
         self.data = data
         self.type = type
+        self.tape = tape
         self._derived: dict[Hashable, Any] | None = None
 
     @classmethod
@@ -62,6 +65,7 @@ class Tensor:
         """`function(self, *arguments)`, which a constant works out in the first run only."""
         known, key = self._derived or {}, (function, *arguments)
         if (result := known.get(key)) is None:
+            self.tape.spoil()  # only a variable has a recording
             result = function(self, *arguments)
             known = self._derived or {}
             self._derived = {key: result} | (known if len(known) < _MAX_DERIVED else {})
@@ -107,6 +111,7 @@ def compute(op: Op, inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) 
 def _store(result: Array, output: Tensor) -> None:
     if result is output.data:
         return
+    output.tape.spoil()
     if output.data is _UNALLOCATED:
         output.data = np.array(result, output.type.dtype, order="C")
     else:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.kernels.accumulation import (
     centered,
@@ -11,6 +12,7 @@ from nnapi_py.kernels.accumulation import (
     zero_bias,
 )
 from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.tape import NO_RECORDING, Tape
 from nnapi_py.kernels.window import Band, bands
 from nnapi_py.kernels.wrappers import channels_last
 from nnapi_py.ops.convolution import (
@@ -23,8 +25,7 @@ from nnapi_py.ops.convolution import (
 )
 
 # A band of this many elements stays in the cache, and is worth the calls that it takes.
-_BAND_ELEMENTS = 1 << 17
-_FEW_CHANNELS = 4
+_BAND_ELEMENTS = 1 << 18
 # With this many channels, one pixel is a long enough run for einsum.
 _MANY_CHANNELS = 400
 
@@ -48,31 +49,27 @@ def _filters_last(filters: Array) -> Array:
 @kernel(Conv2D, GroupedConv2D)
 @channels_last
 def convolve(op: Convolution, x: Tensor, weights: Tensor, bias: Tensor, out: Tensor) -> Array:
-    filters = out.data.shape[3]
+    tape, filters = out.tape, out.data.shape[3]
     parts = weights.derived(_bands, op, x.type, filters)
     factors = prepared_weights(weights, x, _filters_last)
     finish = epilogue(op.activation, x, weights, bias, out, parts[0].width)
     matrix, groups = factors.reshape(-1, filters), x.data.shape[3] // factors.shape[2]
     for band in parts:
         target = out.data[band.target]
-        sums = room_for_sums(target, factors)
-        _multiply(band.patches(x, factors.dtype), matrix, groups, sums.reshape(-1, filters))
-        finish(sums, target)
+        sums = room_for_sums(tape, target, factors)
+        seen = band.patches(tape, x, factors.dtype)
+        _multiply(tape, seen, matrix, groups, sums.reshape(-1, filters))
+        finish(tape, sums, target)
     return out.data
 
 
-def _multiply(seen: Array, matrix: Array, groups: int, sums: Array) -> None:
+def _multiply(tape: Tape, seen: Array, matrix: Array, groups: int, sums: Array) -> None:
     """One matrix product for each group: [pixels, terms] @ [terms, filters]."""
-    terms = len(matrix)
+    shape: Dims = len(sums), len(matrix)
     if groups > 1:
         seen = seen.reshape(*seen.shape[:-1], groups, -1).transpose(5, 0, 1, 2, 3, 4, 6)
-        seen = seen.reshape(groups, -1, terms)
-        matrix, sums = _by_group(matrix, groups), _by_group(sums, groups)
-    elif seen.shape[5] < _FEW_CHANNELS:  # numpy copies along the columns faster than along those
-        seen = seen.transpose(3, 4, 5, 0, 1, 2).reshape(terms, -1).T
-    else:
-        seen = seen.reshape(-1, terms)
-    np.matmul(seen, matrix, out=sums)
+        shape, matrix, sums = (groups, *shape), _by_group(matrix, groups), _by_group(sums, groups)
+    tape.do(np.matmul, tape.packed("patches", seen).reshape(shape), matrix, out=sums)
 
 
 def _by_group(array: Array, groups: int) -> Array:
@@ -88,24 +85,25 @@ def _repeated(filters: Array, pixels: int) -> Array:
 def convolve_depthwise(
     op: DepthwiseConv2D, x: Tensor, weights: Tensor, bias: Tensor, out: Tensor
 ) -> Array:
-    parts = weights.derived(_bands, op, x.type, out.data.shape[3])
+    tape, parts = out.tape, weights.derived(_bands, op, x.type, out.data.shape[3])
     # Whole rows are longer runs than pixels, but with a stride they have to be copied.
     is_deep = out.data.shape[3] * op.stride.width >= _MANY_CHANNELS
     factors = prepared_weights(weights, x, _repeated, 1 if is_deep else parts[0].width)
     finish = epilogue(op.activation, x, weights, bias, out, parts[0].width)
     if op.multiplier > 1:
-        data = x.data.repeat(op.multiplier, axis=3)
+        copies = np.broadcast_to(x.data[..., np.newaxis], (*x.data.shape, op.multiplier))
+        data = tape.packed("copies", copies).reshape(*x.data.shape[:3], -1)
         x = Tensor(data, x.type.with_shape(data.shape))
     for band in parts:
         target = out.data[band.target]
-        sums = room_for_sums(target, factors)
+        sums = room_for_sums(tape, target, factors)
         if is_deep:
-            np.einsum("nhwijc,ijc->nhwc", band.patches(x, factors.dtype), factors, out=sums)
+            seen = band.patches(tape, x, factors.dtype)
+            tape.do(np.einsum, "nhwijc,ijc->nhwc", seen, factors, out=sums)
         else:
-            rows = sums.reshape(*sums.shape[:2], -1)
-            repeated = factors[..., : rows.shape[2]]
-            np.einsum("nhijk,ijk->nhk", band.rows(x, factors.dtype), repeated, out=rows)
-        finish(sums, target)
+            seen, rows = band.rows(tape, x, factors.dtype), sums.reshape(*sums.shape[:2], -1)
+            tape.do(np.einsum, "nhijk,ijk->nhk", seen, factors[..., : rows.shape[2]], out=rows)
+        finish(tape, sums, target)
     return out.data
 
 
@@ -118,13 +116,13 @@ def convolve_transposed(
     image = centered(x.data, x.type.zero_point, factors.dtype)
     pixels = image.reshape(-1, image.shape[3])
     rows, columns = op.window(x.type, weights.type)
-    sums = room_for_sums(out.data, factors)
+    sums = room_for_sums(NO_RECORDING, out.data, factors)
     sums.fill(0)
     for i, j in np.ndindex(factors.shape[:2]):
         (from_rows, to_rows), (from_columns, to_columns) = rows.meetings(i), columns.meetings(j)
         spread = (pixels @ factors[i, j]).reshape(*image.shape[:3], factors.shape[3])
         sums[:, to_rows, to_columns] += spread[:, from_rows, from_columns]
-    epilogue(op.activation, x, weights, bias, out, columns.size)(sums, out.data)
+    epilogue(op.activation, x, weights, bias, out, columns.size)(NO_RECORDING, sums, out.data)
     return out.data
 
 

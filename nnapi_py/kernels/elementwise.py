@@ -101,4 +101,4 @@ def elementwise(for_8_bits: Kernel | None = None) -> Callable[[Kernel], Kernel]:
 
 def applying(ufunc: np.ufunc) -> Kernel:
     """The kernel that is one call of `ufunc`."""
-    return lambda op, *inputs, out: ufunc(*(x.data for x in inputs), out=out.data)
+    return lambda op, *inputs, out: out.tape.do(ufunc, *(x.data for x in inputs), out=out.data)

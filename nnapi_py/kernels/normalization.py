@@ -8,6 +8,7 @@ from nnapi_py.core.fixed_point import inverse_square_root, multiply_by_quantized
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.accumulation import centered
 from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.tape import NO_RECORDING
 from nnapi_py.kernels.window import reduce_along
 from nnapi_py.kernels.wrappers import channels_last, through_float
 from nnapi_py.ops.normalization import (
@@ -44,7 +45,7 @@ def local_response_normalization(op: LocalResponseNormalization, x: Tensor, out:
     dimension = op.axis % x.data.ndim
     size = x.data.shape[dimension]
     path = Axis(size, 2 * op.radius + 1, stride=1, dilation=1, before=op.radius, after=op.radius)
-    squares = reduce_along(np.add, np.square(x.data), dimension, path, start=0)
+    squares = reduce_along(NO_RECORDING, np.add, np.square(x.data), dimension, path, start=0)
     scaled: Array = x.data * (op.bias + op.alpha * squares) ** -op.beta
     return scaled
 

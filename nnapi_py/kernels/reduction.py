@@ -13,7 +13,7 @@ from nnapi_py.core.fixed_point import (
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import Tensor, kernel
 from nnapi_py.kernels.elementwise import stored
-from nnapi_py.kernels.wrappers import as_stored, through_float
+from nnapi_py.kernels.wrappers import as_float32, as_stored, through_float
 from nnapi_py.ops import reduction
 from nnapi_py.ops.reduction import Cumsum, Mean, Reduction, TopkV2
 
@@ -72,13 +72,17 @@ def _divided(factor: float, count: int) -> Multiplier:
     return Multiplier((mantissa << gain) // count, shift - gain)
 
 
-def _sum(real: Array, axes: tuple[int, ...]) -> Any:
+def _real_mean(real: Array, axes: tuple[int, ...], count: int, out: Tensor) -> Array:
     """Numpy adds short rows slowly, as in a mean over pixels, where a matrix product is quick."""
-    first, stop = min(axes, default=0), max(axes, default=0) + 1
-    if len(axes) != stop - first or stop >= real.ndim or not real.size:
-        return real.sum(axes)
-    count = math.prod(real.shape[first:stop])
-    return np.ones(count, real.dtype) @ real.reshape(*real.shape[:first], count, -1)
+    tape, first, stop = out.tape, min(axes, default=0), max(axes, default=0) + 1
+    sums = tape.scratch("sums", out.data.shape, real.dtype)
+    if len(axes) == stop - first and stop < real.ndim and real.size:
+        rows = real.reshape(math.prod(real.shape[:first]), count, -1)
+        tape.do(np.matmul, np.ones(count, real.dtype), rows, out=sums.reshape(len(rows), -1))
+    else:
+        kept = [size for axis, size in enumerate(real.shape) if axis not in axes]
+        tape.do(np.add.reduce, real, axis=axes, out=sums.reshape(kept))
+    return tape.do(np.divide, sums, count, out=out.data)
 
 
 @kernel(Mean)
@@ -86,7 +90,7 @@ def mean(op: Mean, x: Tensor, out: Tensor) -> Any:
     axes = _axes(op, x)
     count = math.prod(x.data.shape[axis] for axis in axes)
     if x.data.dtype.kind == "f":
-        return _sum(x.real, axes) / count
+        return _real_mean(as_float32(x).data, axes, count, out)
     total = x.data.sum(axes, np.int64)
     if x.type.quantization == out.type.quantization:
         return np.sign(total) * (np.abs(total) // count)  # Android's, which is C's division

@@ -17,13 +17,15 @@ from nnapi_py.core.types import Array, OperandType
 from nnapi_py.kernels.base import Kernel, Tensor
 
 
-def activate(values: Array, activation: FuseCode, stored_as: OperandType) -> Array:
-    """Clamp `values` in place to what a fused activation, and a quantised type, let through."""
-    if not (activation or stored_as.is_quantized):
-        return values
-    low, high = activation_range(activation, stored_as)
-    values.clip(low, high, out=values, casting="unsafe")  # integers have real bounds too
-    return values
+def activate(out: Tensor, activation: FuseCode) -> Array:
+    """Clamp what `out` holds to what a fused activation lets through."""
+    if activation:
+        bounds = activation_range(activation, out.type)
+        if out.data.dtype.kind != "f":
+            limits = np.iinfo(out.data.dtype)
+            bounds = np.clip(bounds, limits.min, limits.max).astype(int).tolist()
+        out.tape.clip(out.data, *bounds)
+    return out.data
 
 
 def channels_last(core: Kernel) -> Kernel:

@@ -6,11 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-import numpy as np
+from nnapi_py.core.alignment import ALIGNMENT
 
-from nnapi_py.core.types import Array
-
-ALIGNMENT = 64
 # Beyond this many pairs of blocks that are live together, comparing them takes too long.
 _MAX_INTERFERENCES = 1_000_000
 
@@ -43,13 +40,6 @@ def peak_live_bytes(blocks: Sequence[Block]) -> int:
     changes = [(first, size) for size, first, _ in blocks]
     changes += [(last + 1, -size) for size, _, last in blocks]
     return max(accumulate(change for _, change in sorted(changes)), default=0)
-
-
-def allocate(size: int) -> Array:
-    """Uninitialised bytes at an aligned address."""
-    spacious = np.empty(size + ALIGNMENT, np.uint8)
-    start = -spacious.ctypes.data % ALIGNMENT
-    return spacious[start : start + size]
 
 
 def _bump(blocks: Sequence[Block]) -> list[int]:

@@ -4,9 +4,10 @@ import time
 import numpy as np
 import pytest
 
+from nnapi_py.core.alignment import ALIGNMENT, allocate
 from nnapi_py.core.settings import MEMORY_PLANNERS
 from nnapi_py.memory.liveness import lifetimes, settled_before
-from nnapi_py.memory.planners import ALIGNMENT, Block, allocate, peak_live_bytes, plan_arena
+from nnapi_py.memory.planners import Block, peak_live_bytes, plan_arena
 
 
 @pytest.mark.parametrize("planner", MEMORY_PLANNERS)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nnapi_py.core.alignment import ALIGNMENT, allocate
 from nnapi_py.core.types import Array
 from nnapi_py.ir.graph import Graph
-from nnapi_py.memory.planners import ALIGNMENT, allocate
 
 # A run has a table of base addresses: these two, then the caller's inputs and outputs.
 CONSTANTS, ARENA, FIRST_CALLER = 0, 1, 2

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nnapi_py.core.alignment import ALIGNMENT
 from nnapi_py.devices.jit.emitters.views import Buffer, Home, Place
 from nnapi_py.devices.jit.lowering.schedule import Step
 from nnapi_py.devices.jit.program import ARENA, CONSTANTS, FIRST_CALLER, allocate_pages
-from nnapi_py.memory.planners import ALIGNMENT, Block, plan_arena
+from nnapi_py.memory.planners import Block, plan_arena
 
 
 def _aligned(buffer: Buffer) -> int:
