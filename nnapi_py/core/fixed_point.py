@@ -5,6 +5,7 @@ Every function takes arrays or plain integers, broadcasts them, and gives int64.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -55,17 +56,28 @@ def rounding_shift(x: ArrayLike, right: ArrayLike) -> Array:
 
 def multiply_by_quantized_multiplier(x: ArrayLike, multiplier: Multiplier) -> Array:
     """`x * multiplier`, rounded twice: by the high multiply, and then by the shift."""
+    return multiplying_by(multiplier)(x)
+
+
+def multiplying_by(multiplier: Multiplier) -> Callable[[ArrayLike], Array]:
+    """`multiply_by_quantized_multiplier`, with all that depends only on the multiplier done."""
     mantissa, shift = multiplier
-    if np.any(shift > 0):
-        x = saturate(np.left_shift(x, np.clip(shift, 0, 31), dtype=np.int64))
+    left = np.clip(shift, 0, 31) if np.any(shift > 0) else None
     right = np.maximum(-shift, 0)
     # Both roundings are floors of a sum, so one sum and one shift do for the two.
     half = (1 << right) >> 1
-    product: Array = np.multiply(x, mantissa, dtype=np.int64)
-    product += (product >> 63) & np.where(half > 0, -(2**31), 0)
-    product += 2**30 + (half << 31)
-    product >>= 31 + right
-    return product
+    if_negative, nudge, bits = np.where(half > 0, -(2**31), 0), 2**30 + (half << 31), 31 + right
+
+    def multiply(x: ArrayLike) -> Array:
+        if left is not None:
+            x = saturate(np.left_shift(x, left, dtype=np.int64))
+        product: Array = np.multiply(x, mantissa, dtype=np.int64)
+        product += (product >> 63) & if_negative
+        product += nudge
+        product >>= bits
+        return product
+
+    return multiply
 
 
 def inverse_square_root(x: ArrayLike) -> Multiplier:

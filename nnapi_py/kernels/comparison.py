@@ -8,6 +8,7 @@ import numpy as np
 from nnapi_py.kernels.arithmetic import as_output
 from nnapi_py.kernels.base import Tensor, kernel
 from nnapi_py.kernels.elementwise import applying
+from nnapi_py.kernels.wrappers import as_float32
 from nnapi_py.ops import comparison
 from nnapi_py.ops.base import Op
 
@@ -22,7 +23,7 @@ _COMPARISONS: dict[type[Op], np.ufunc] = {
 
 
 def _compare(ufunc: np.ufunc, op: Op, *inputs: Tensor, out: Tensor) -> Any:
-    return ufunc(*(x.real if x.type.is_quantized else x.data for x in inputs), out=out.data)
+    return out.tape.do(ufunc, *(as_float32(x).data for x in inputs), out=out.data)
 
 
 for _kind, _ufunc in _COMPARISONS.items():

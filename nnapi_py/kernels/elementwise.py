@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from nnapi_py.core.codes import FuseCode
-from nnapi_py.core.fixed_point import multiply_by_quantized_multiplier, quantize_multiplier
+from nnapi_py.core.fixed_point import multiplying_by, quantize_multiplier
 from nnapi_py.core.quantization import activation_range
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.kernels.base import Kernel, Tensor
@@ -25,9 +25,10 @@ _BYTES = np.arange(256, dtype=np.uint8)
 # With fewer elements than this, a table of all pairs would take many runs to pay for itself.
 _FEWEST_FOR_PAIRS = 1024
 
-# On a few elements these two would take longer than the arithmetic.
-_multiplier = lru_cache(4096)(quantize_multiplier)
-_range = lru_cache(4096)(activation_range)
+
+@lru_cache(4096)  # on a few elements it takes longer than the arithmetic
+def _multiplying_by(factor: float) -> Callable[[Array], Array]:
+    return multiplying_by(quantize_multiplier(factor))
 
 
 def is_8_bit(operand: OperandType) -> bool:
@@ -43,12 +44,12 @@ def centered(x: Tensor) -> Array:
 
 def rescaled(steps: Array, factor: float) -> Array:
     """`steps * factor`, in Android's fixed point."""
-    return multiply_by_quantized_multiplier(steps, _multiplier(factor))
+    return _multiplying_by(factor)(steps)
 
 
 def stored(steps: Array, out: Tensor, activation: FuseCode = FuseCode.NONE) -> Array:
     """The elements of `out` that lie `steps` from its zero point, or as far as they can."""
-    held: Array = np.clip(steps + out.type.zero_point, *_range(activation, out.type))
+    held: Array = np.clip(steps + out.type.zero_point, *activation_range(activation, out.type))
     return held
 
 

@@ -4,7 +4,7 @@ Of its 15 bits, a gate's sum has 3 before the point, and the gate's result has n
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from nnapi_py.core.fixed_point import (
     Multiplier,
     inverse_square_root,
     multiply_by_quantized_multiplier,
+    multiplying_by,
     quantize_multiplier,
     rounding_shift,
 )
@@ -62,10 +63,10 @@ def _product(x: Array, zero_point: int, weights: Tensor) -> Array:
     return sums.astype(np.int64)
 
 
+@lru_cache(1024)
 def _rescaling(a: float, b: float, step: float) -> Callable[[Array], Array]:
     """From steps of `a * b` to steps of `step`. Android works the ratio out in float32."""
-    multiplier = quantize_multiplier(np.float32(a) * np.float32(b) / np.float32(step))
-    return lambda x: multiply_by_quantized_multiplier(x, multiplier)
+    return multiplying_by(quantize_multiplier(np.float32(a) * np.float32(b) / np.float32(step)))
 
 
 def _steps(clip: float, scale: float, word: Word) -> int:

@@ -10,25 +10,33 @@ from nnapi_py.core.fixed_point import INT32_MAX, doubling_high_multiply, roundin
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import Tensor, kernel
 from nnapi_py.kernels.elementwise import is_8_bit, rescaled
+from nnapi_py.kernels.tape import Tape
 from nnapi_py.kernels.wrappers import through_float
 from nnapi_py.ops.softmax import Distribution, LogSoftmax, Softmax
+from nnapi_py.ops.vectors import with_axis
 
 # The integer bits that Android gives an exponent, and a sum of exponentials.
 _EXPONENT_BITS = 5
 _SUM_BITS = 12
 
 
-def _exponents(op: Distribution, x: Tensor) -> Any:
+def _exponents(op: Distribution, x: Tensor, out: Tensor) -> Array:
     """beta * x, with x moved down so that no exponential overflows."""
-    exponents = x.data - x.data.max(op.axis, keepdims=True, initial=-np.inf)
-    exponents *= op.beta
-    return exponents
+    greatest = _along(np.maximum, op.axis, x.data, out.tape, initial=-np.inf)
+    out.tape.do(np.subtract, x.data, greatest, out=out.data)
+    return out.tape.do(np.multiply, out.data, op.beta, out=out.data)
+
+
+def _along(combine: np.ufunc, axis: int, x: Array, tape: Tape, initial: float = 0) -> Array:
+    result = tape.scratch("reduced", with_axis(x.shape, axis % x.ndim, 1), x.dtype)
+    return tape.do(combine.reduce, x, axis, out=result, keepdims=True, initial=initial)
 
 
 @through_float
-def _float_softmax(op: Softmax, x: Tensor, out: Tensor) -> Any:
-    weights = np.exp(_exponents(op, x))
-    return np.divide(weights, weights.sum(op.axis, keepdims=True), out=out.data)
+def _float_softmax(op: Softmax, x: Tensor, out: Tensor) -> Array:
+    tape = out.tape
+    weights = tape.do(np.exp, _exponents(op, x, out), out=out.data)
+    return tape.do(np.divide, weights, _along(np.add, op.axis, weights, tape), out=out.data)
 
 
 @lru_cache(64)
@@ -58,5 +66,5 @@ def softmax(op: Softmax, x: Tensor, out: Tensor) -> Any:
 @kernel(LogSoftmax)
 @through_float
 def log_softmax(op: LogSoftmax, x: Tensor, out: Tensor) -> Any:
-    exponents = _exponents(op, x)
+    exponents = _exponents(op, x, out)
     return exponents - np.log(np.exp(exponents).sum(op.axis, keepdims=True))

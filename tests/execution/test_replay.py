@@ -77,7 +77,7 @@ def test_weights_that_are_inputs_are_prepared_in_each_run(dtype):
 
 def test_the_precision_of_a_long_sum_is_chosen_in_each_run():
     # In float32 the partial sums of the wide input lose their last bits before they cancel.
-    depth, builder = 1 << 14, Builder()
+    depth, builder = 1 << 19, Builder()
     weights = tensor(np.repeat([[255, 1]], depth // 2, 1), "uint8", 1, 128)
     x = builder.input(type_of("uint8", (1, depth), 1))
     operands = x, builder.constant(weights), builder.constant(tensor([0], "int32", 1))
