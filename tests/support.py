@@ -10,7 +10,7 @@ from nnapi_py.core.types import ChannelScales, OperandType
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.spec import ModelSpec
 from nnapi_py.kernels import Tensor, compute
-from nnapi_py.kernels.evaluation import evaluate
+from nnapi_py.kernels.evaluation import Evaluator
 from nnapi_py.kernels.tape import Recording, Workspace
 from nnapi_py.ops.parameters import encode
 from nnapi_py.ops.resolution import infer_shapes
@@ -92,17 +92,15 @@ def run_op(op, *inputs, out=None, android_rules=False):
     builder.add(op, *(None if x is None else builder.constant(x) for x in inputs), out=out)
     (node,) = Graph.from_spec(builder.finish()).nodes
     operands = [value and Tensor(value.data, value.type) for value in node.inputs]
+    evaluator = Evaluator(node.op, [value.type for value in node.outputs])
     with np.errstate(all="ignore"):
-        results = evaluate(node.op, operands, [value.type for value in node.outputs])
-        check_tape(node.op, operands, results, [value.type for value in node.outputs])
+        results = evaluator(operands)
+        check_tape(*evaluator.resolve(operands), node.op.tensors(operands), results)
     return results[0] if op.has_one_output else results
 
 
-def check_tape(deferred, operands, expected, declared):
+def check_tape(op, outputs, tensors, expected):
     """A whole tape, recorded on other values, must give the kernel's results when it is played."""
-    types, values = zip(*((x and x.type, x and x.data) for x in operands), strict=True)
-    op, outputs = deferred.resolve(types, values, declared)
-    tensors = deferred.tensors(operands)
     if op.sizes_depend_on_values:
         return
     for variables in {min(1, len(tensors)), len(tensors)}:

@@ -15,7 +15,7 @@ from nnapi_py.devices.base import Executable
 from nnapi_py.execution.limits import RunLimits
 from nnapi_py.ir.graph import Graph, Node, Value
 from nnapi_py.kernels import Tensor
-from nnapi_py.kernels.evaluation import evaluate
+from nnapi_py.kernels.evaluation import Evaluator
 from nnapi_py.memory.subtensors import Parent, parts
 from nnapi_py.ops import Op
 from nnapi_py.ops.resolution import Deferred
@@ -96,6 +96,7 @@ class LateStep(Step):
             value: Tensor(value.data, value.type) for value in node.reads if value.data is not None
         }
         self._variables = variables(node)
+        self._evaluator = Evaluator(cast("Deferred", node.op), self._declared)
 
     def run(self, inputs: Arrays, outputs: Arrays, limits: RunLimits) -> None:
         tensors: dict[Value | None, Tensor] = {**self._constants}  # type: ignore[dict-item]
@@ -108,7 +109,7 @@ class LateStep(Step):
     @np.errstate(all="ignore")
     def compute(self, operands: list[Tensor | None], limits: RunLimits) -> list[Array]:
         """The results, in new arrays."""
-        return evaluate(cast("Deferred", self._node.op), operands, self._declared)
+        return self._evaluator(operands)
 
 
 class LateCompiledStep(LateStep):
@@ -136,7 +137,7 @@ class LateCompiledStep(LateStep):
     def compute(self, operands: list[Tensor | None], limits: RunLimits) -> list[Array]:
         types = [tensor and tensor.type for tensor in operands]
         values = [tensor and tensor.data for tensor in operands]
-        op, outputs = self._deferred.resolve(types, values, self._declared)
+        op, outputs = self._evaluator.resolve(operands)
         if op.sizes_depend_on_values:
             return super().compute(operands, limits)
         plan = self._specialize(op, tuple(self._deferred.tensors(types)), tuple(outputs))

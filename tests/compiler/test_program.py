@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from itertools import product
 
 import numpy as np
 import pytest
@@ -48,6 +49,16 @@ def test_a_parameter_and_the_shapes_after_it_may_come_with_the_run(executor):
     program = compiled(spec, executor=executor)
     for shape in ((2, 2), (4, 1)):
         np.testing.assert_array_equal(run(program, X, np.int32(shape))[0], -X.reshape(shape))
+
+
+def test_a_late_node_tells_more_cases_apart_than_it_keeps():
+    spec = with_parameter_as_input(Reshape(shape=(1, 4)), result=floats(None, None))
+    spec.operands[0].type = floats(None)
+    program = compiled(spec, executor="interpreter")
+    for rows, columns in [*product(range(1, 151), (1, 2))] * 2:
+        x = np.ones(rows * columns, np.float32)
+        (result,) = program.plan.run([x, np.int32([-1, columns])])
+        assert result.shape == (rows, columns)
 
 
 def test_a_device_compiles_a_late_node_once_for_each_case():

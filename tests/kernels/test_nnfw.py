@@ -9,7 +9,7 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.levels import LATEST
 from nnapi_py.core.types import ELEMENTS
-from nnapi_py.kernels.evaluation import evaluate
+from nnapi_py.kernels.evaluation import Evaluator
 from nnapi_py.ops import BY_NAME, signature
 from nnapi_py.ops.resolution import Deferred
 from tests.support import tensor, type_of
@@ -33,7 +33,7 @@ def run(name, inputs, outputs):
     kind, types = BY_NAME[f"{name}_EX"], [x.type for x in inputs]
     assert signature.need(kind, types, outputs).level <= LATEST
     matched = signature.match(kind, types, outputs)
-    return evaluate(Deferred(kind=kind, signature=matched, android_rules=True), inputs, outputs)
+    return Evaluator(Deferred(kind=kind, signature=matched, android_rules=True), outputs)(inputs)
 
 
 X = tensor([[1, -4, 9], [4, 0, -1]])

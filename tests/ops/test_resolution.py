@@ -5,7 +5,7 @@ import pytest
 
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import OpFailedError
-from nnapi_py.kernels.evaluation import evaluate
+from nnapi_py.kernels.evaluation import Evaluator
 from nnapi_py.ops import BY_NAME, signature
 from nnapi_py.ops.resolution import Deferred
 from tests.support import tensor, type_of
@@ -22,7 +22,7 @@ def run(name, inputs, output, *, omit=None, android_rules=True):
     matched = signature.match(BY_NAME[name], [x.type for x in inputs], [output])
     deferred = Deferred(kind=BY_NAME[name], signature=matched, android_rules=android_rules)
     given = [None if position == omit else x for position, x in enumerate(inputs)]
-    return evaluate(deferred, given, [output])[0]
+    return Evaluator(deferred, [output])(given)[0]
 
 
 def test_an_unknown_size_is_filled_in():
