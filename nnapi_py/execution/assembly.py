@@ -9,7 +9,7 @@ from nnapi_py.execution.frames import Frames, View
 from nnapi_py.execution.jobs import Job
 from nnapi_py.execution.steps import CopyStep, Step
 from nnapi_py.ir.graph import Graph, Value
-from nnapi_py.memory.liveness import lifetimes, settled_before
+from nnapi_py.memory.liveness import lanes, lifetimes, settled_before
 from nnapi_py.memory.planners import Block, plan_arena
 from nnapi_py.memory.subtensors import Parent, outermost
 
@@ -59,7 +59,8 @@ def assemble(
         for step, reads, writes in tasks
     ]
 
-    settled = range(len(jobs)) if in_order else settled_before([job.after for job in jobs])
+    after = [job.after for job in jobs]
+    settled = range(len(jobs)) if in_order else settled_before(after)
     roots = {value: Parent(value, 0) for value in temporaries} | outermost(parents)
     uses = ([roots[v].value for v in (*t.reads, *t.writes) if v in roots] for t in tasks)
     lives = {root: life for root, life in lifetimes(uses, settled).items() if root not in ends}
@@ -78,7 +79,7 @@ def assemble(
     for job, ended in zip(jobs, settled, strict=True):
         while loose and loose[-1][0] < ended:
             job.frees.append(loose.pop()[1])
-    return Frames(jobs, views, arena.size, in_order=in_order)
+    return Frames(jobs, lanes(after, settled), views, arena.size)
 
 
 def _view(value: Value, root: Parent, homes: Mapping[Value, tuple[int, int | None]]) -> View | None:

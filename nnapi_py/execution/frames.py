@@ -38,19 +38,18 @@ class _Arena(NamedTuple):
 class Frames:
     """A frame lists the inputs, the outputs and the temporaries. Each run has an arena to itself.
 
-    A temporary without a view gets its array from the step that computes it. `in_order` promises
-    that the jobs run one after another.
+    A temporary without a view gets its array from the step that computes it. The jobs of one lane
+    never run at once, so they share their kernels' scratch.
     """
 
     def __init__(
         self,
         jobs: Sequence[Job],
+        lanes: Sequence[int],
         temporaries: Sequence[View | None],
         arena_bytes: int,
-        *,
-        in_order: bool,
     ) -> None:
-        self.jobs, self.arena_bytes, self._in_order = jobs, arena_bytes, in_order
+        self.jobs, self._lanes, self.arena_bytes = jobs, lanes, arena_bytes
         self._in_arena = [view if view and view.output is None else None for view in temporaries]
         self._in_outputs = [
             (place, view, view.output)
@@ -76,10 +75,9 @@ class Frames:
         return frame[len(inputs) : len(inputs) + len(outputs)]
 
     def _new_arena(self, ends: int) -> _Arena:
-        memory, shared = allocate(self.arena_bytes), Workspace()
+        memory = allocate(self.arena_bytes)
         temporaries = [view and view.within(memory) for view in self._in_arena]
         fixed = {place for place, view in enumerate(self._in_arena, ends) if view}
-        jobs = [
-            in_arena(job, fixed, shared if self._in_order else Workspace()) for job in self.jobs
-        ]
-        return _Arena(temporaries, jobs)
+        workspaces = {lane: Workspace() for lane in set(self._lanes)}
+        placed = zip(self.jobs, self._lanes, strict=True)
+        return _Arena(temporaries, [in_arena(job, fixed, workspaces[lane]) for job, lane in placed])

@@ -31,6 +31,8 @@ _SHORT_RUN = 1024
 _MANY_ELEMENTS = 4096
 # To broadcast, numpy copies rows that are short beside its buffer, which takes twice as long.
 _BUFFER_ELEMENTS = 1024
+# Larger scratch is given back after each run. Beside such work a tape would save nothing.
+_MAX_KEPT_BYTES = 1 << 22
 
 
 class Tape:
@@ -96,9 +98,11 @@ class Workspace(Tape):
 
     def scratch(self, role: str, shape: Dims, dtype: DTypeLike) -> Array:
         size = math.prod(shape) * np.dtype(dtype).itemsize
+        if size > _MAX_KEPT_BYTES:
+            return super().scratch(role, shape, dtype)
         if role not in self._blocks or len(self._blocks[role]) < size:
             # Recordings keep the outgrown blocks. If each doubles, those add up to less than it.
-            self._blocks[role] = allocate(1 << size.bit_length())
+            self._blocks[role] = allocate(1 << (size - 1).bit_length())
         return np.ndarray(shape, dtype, self._blocks[role])
 
 
@@ -122,7 +126,10 @@ class Recording(Tape):
         self._workspace.run(function, *arguments)
 
     def scratch(self, role: str, shape: Dims, dtype: DTypeLike) -> Array:
-        return self._workspace.scratch(role, shape, dtype)
+        array = self._workspace.scratch(role, shape, dtype)
+        if array.nbytes > _MAX_KEPT_BYTES:
+            self.spoil()
+        return array
 
     def spoil(self) -> None:
         self._is_spoilt = True

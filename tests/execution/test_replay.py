@@ -1,5 +1,7 @@
 """The second run of a plan plays tapes. The interpreter, which has none, is the peer."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -116,3 +118,15 @@ def test_a_failure_on_a_tape_names_its_operation(monkeypatch):
     with pytest.raises(OpFailedError, match=r"NEG.*ZeroDivisionError"):
         run(program, np.float32([0]))
     assert run(program, np.float32([-1]))[0] == -2
+
+
+def test_large_scratch_is_given_back():
+    builder, size = Builder(), 1 << 21
+    x = builder.add(HardSwish(), builder.add(Neg(), builder.input(floats(size))))
+    plan = compiled(builder.finish(builder.add(Neg(), x))).plan
+    tracemalloc.start()
+    for value in 3, 4:
+        assert (plan.run([np.full(size, -value, np.float32)])[0] == -value).all()
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept - plan.arena_bytes < size
