@@ -64,7 +64,7 @@ def scattered(x, filters, stride, top, left, shape):
     return sums
 
 
-@pytest.fixture(params=[1, 40, 1 << 17], ids="bands of {}".format)
+@pytest.fixture(params=[1, 40, 1 << 18], ids="bands of {}".format)
 def any_band_size(request, monkeypatch):
     monkeypatch.setattr("nnapi_py.kernels.convolution._BAND_ELEMENTS", request.param)
 
@@ -120,7 +120,7 @@ def test_a_transposed_convolution_matches_a_plain_loop(typing):
 
 @pytest.mark.parametrize(
     "image",
-    [(1, 2, 4200, 32), (1, 140, 40, 32), (600, 3, 3, 32)],
+    [(1, 2, 8400, 32), (1, 280, 40, 32), (1200, 3, 3, 32)],
     ids=["columns", "rows", "images"],
 )
 @pytest.mark.parametrize("dtype", ["int8", "float32"])
