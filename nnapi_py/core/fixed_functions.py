@@ -5,40 +5,11 @@ itself divided by `2 ** (15 - n)`. Results have no integer bits.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from nnapi_py.core.fixed_point import rounding_shift
+from nnapi_py.core.fixed_point import WORD32, Word, rounding_shift
 from nnapi_py.core.types import Array
-
-
-class Word(NamedTuple):
-    """The arithmetic of signed integers that have this many bits beside the sign."""
-
-    bits: int
-
-    @property
-    def one(self) -> int:
-        """As near to 1 as a number with no integer bits gets."""
-        return (1 << self.bits) - 1
-
-    def fixed(self, real: float, integer_bits: int = 0) -> int:
-        """The integer that stands for `real`."""
-        return round(math.ldexp(real, self.bits - integer_bits))
-
-    def saturate(self, x: Array) -> Array:
-        """`x` held within the word's range."""
-        return np.minimum(np.maximum(x, -self.one - 1), self.one)
-
-    def times(self, a: Array | int, b: Array | int) -> Array:
-        """The product, which has the integer bits of both. Ties are rounded up."""
-        product = np.multiply(a, b, dtype=np.int64)
-        rounded: Array = np.minimum((product + self.fixed(1 / 2)) >> self.bits, self.one)
-        return rounded
-
-
-WORD32, WORD16 = Word(31), Word(15)
 
 
 def _exp_of_last_quarter(x: Array, word: Word) -> Array:

@@ -5,6 +5,7 @@ Every function takes arrays or plain integers, broadcasts them, and gives int64.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,8 +14,35 @@ from numpy.typing import ArrayLike
 
 from nnapi_py.core.types import Array
 
-INT32_MIN = -(2**31)
 INT32_MAX = 2**31 - 1
+
+
+class Word(NamedTuple):
+    """The arithmetic of signed integers that have this many bits beside the sign."""
+
+    bits: int
+
+    @property
+    def one(self) -> int:
+        """As near to 1 as a number with no integer bits gets."""
+        return (1 << self.bits) - 1
+
+    def fixed(self, real: float, integer_bits: int = 0) -> int:
+        """The integer that stands for `real`."""
+        return round(math.ldexp(real, self.bits - integer_bits))
+
+    def saturate(self, x: Array) -> Array:
+        """`x` held within the word's range."""
+        return np.minimum(np.maximum(x, -self.one - 1), self.one)
+
+    def times(self, a: Array | int, b: Array | int) -> Array:
+        """The product, which has the integer bits of both. Ties are rounded up."""
+        product = np.multiply(a, b, dtype=np.int64)
+        rounded: Array = np.minimum((product + self.fixed(1 / 2)) >> self.bits, self.one)
+        return rounded
+
+
+WORD32, WORD16 = Word(31), Word(15)
 
 
 class Multiplier(NamedTuple):
@@ -32,18 +60,6 @@ def quantize_multiplier(real: ArrayLike) -> Multiplier:
     shift = shift + carry
     kept = shift >= -31
     return Multiplier((mantissa >> carry) * kept, shift * kept)
-
-
-def saturate(x: ArrayLike) -> Array:
-    """`x` held within the range of int32."""
-    held: Array = np.clip(np.asarray(x, np.int64), INT32_MIN, INT32_MAX)
-    return held
-
-
-def doubling_high_multiply(a: ArrayLike, b: ArrayLike) -> Array:
-    """`a * b / 2 ** 31` of two int32 values, with ties rounded up, saturated."""
-    high: Array = np.minimum((np.multiply(a, b, dtype=np.int64) + 2**30) >> 31, INT32_MAX)
-    return high
 
 
 def rounding_shift(x: ArrayLike, right: ArrayLike) -> Array:
@@ -70,7 +86,7 @@ def multiplying_by(multiplier: Multiplier) -> Callable[[ArrayLike], Array]:
 
     def multiply(x: ArrayLike) -> Array:
         if left is not None:
-            x = saturate(np.left_shift(x, left, dtype=np.int64))
+            x = WORD32.saturate(np.left_shift(x, left, dtype=np.int64))
         product: Array = np.multiply(x, mantissa, dtype=np.int64)
         product += (product >> 63) & if_negative
         product += nudge
@@ -87,7 +103,7 @@ def inverse_square_root(x: ArrayLike) -> Multiplier:
     quarterings = (np.frexp(x)[1].astype(np.int64) - 28) >> 1
     scaled = (x << 2 * np.maximum(-quarterings, 0)) >> 2 * np.maximum(quarterings, 0)
     half = rounding_shift(scaled >> 1, 1)
-    times = doubling_high_multiply
+    times, saturate = WORD32.times, WORD32.saturate
     root: Array = np.asarray(1 << 28)
     for _ in range(5):
         cube = saturate(times(times(root, root), root) << 6)

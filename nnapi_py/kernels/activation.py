@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from nnapi_py.core import fixed_functions
-from nnapi_py.core.fixed_functions import WORD16
-from nnapi_py.core.fixed_point import quantize_multiplier, rounding_shift
+from nnapi_py.core.fixed_point import WORD16, quantize_multiplier, rounding_shift
 from nnapi_py.core.quantization import ACTIVATION_RANGES, round_half_away
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.arithmetic import product_in_steps

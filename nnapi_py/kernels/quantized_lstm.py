@@ -8,9 +8,11 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from nnapi_py.core.fixed_functions import WORD16, Word, logistic, tanh
+from nnapi_py.core.fixed_functions import logistic, tanh
 from nnapi_py.core.fixed_point import (
+    WORD16,
     Multiplier,
+    Word,
     inverse_square_root,
     multiply_by_quantized_multiplier,
     multiplying_by,

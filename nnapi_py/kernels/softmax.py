@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nnapi_py.core.fixed_functions import exp_of_negative, one_over_one_plus
-from nnapi_py.core.fixed_point import INT32_MAX, doubling_high_multiply, rounding_shift
+from nnapi_py.core.fixed_point import INT32_MAX, WORD32, rounding_shift
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import Tensor, kernel
 from nnapi_py.kernels.elementwise import is_8_bit, rescaled
@@ -54,7 +54,7 @@ def _fixed_point_softmax(op: Softmax, x: Tensor, out: Tensor) -> Array:
     # The total is (1 + fraction) * 2 ** (bits - 1) in its own units.
     half, bits = np.frexp(total)
     fraction = (half * 2**32).astype(np.int64) - 2**31
-    shares = doubling_high_multiply(weights[distances], one_over_one_plus(fraction))
+    shares = WORD32.times(weights[distances], one_over_one_plus(fraction))
     return out.from_real(np.ldexp(shares, 1 - _SUM_BITS - bits))
 
 

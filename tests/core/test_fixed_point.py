@@ -22,8 +22,8 @@ def test_a_multiplier_is_a_mantissa_and_a_shift(real, expected):
 
 
 def test_the_high_multiply_rounds_ties_up_and_saturates():
-    assert fp.doubling_high_multiply([1, -1, 3, -3], 2**30).tolist() == [1, 0, 2, -1]
-    assert fp.doubling_high_multiply(fp.INT32_MIN, fp.INT32_MIN) == fp.INT32_MAX
+    assert fp.WORD32.times([1, -1, 3, -3], 2**30).tolist() == [1, 0, 2, -1]
+    assert fp.WORD32.times(-(2**31), -(2**31)) == fp.INT32_MAX
 
 
 def test_the_shift_rounds_ties_away_from_zero():

@@ -5,7 +5,8 @@ import pytest
 
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import OpFailedError
-from nnapi_py.core.fixed_functions import WORD16, logistic, tanh
+from nnapi_py.core.fixed_functions import logistic, tanh
+from nnapi_py.core.fixed_point import WORD16
 from nnapi_py.ops.lstm import GATES, Lstm
 from nnapi_py.ops.quantized_lstm import IntegerSequenceLstm, Quantized16BitLstm, QuantizedLstm
 from tests.kernels.plain_cells import (
