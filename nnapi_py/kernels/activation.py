@@ -76,8 +76,10 @@ def _fixed_point_hard_swish(op: HardSwish, x: Tensor, out: Tensor) -> Array:
 @kernel(HardSwish)
 @elementwise(_fixed_point_hard_swish)
 def hard_swish(op: HardSwish, x: Tensor, out: Tensor) -> Any:
-    tape = out.tape
-    gated = tape.do(np.add, x.data, 3, out=tape.scratch("gate", x.data.shape, x.data.dtype))
+    tape, gated = out.tape, out.data
+    if np.may_share_memory(x.data, gated):  # a caller may bind one buffer to both
+        gated = tape.scratch("gate", gated.shape, gated.dtype)
+    tape.do(np.add, x.data, 3, out=gated)
     tape.clip(gated, 0, 6)
     tape.do(np.multiply, gated, x.data, out=gated)
     return tape.do(np.divide, gated, 6, out=out.data)

@@ -40,17 +40,18 @@ def _float_softmax(op: Softmax, x: Tensor, out: Tensor) -> Array:
 
 
 @lru_cache(64)
-def _fixed_point_weights(step: float) -> Array:
-    """exp(-n * step), for each distance n between two bytes."""
+def _fixed_point_weights(step: float) -> tuple[Array, Array]:
+    """exp(-n * step) for each distance n between two bytes, and the same in the bits of a sum."""
     factor = min(step * 2 ** (31 - _EXPONENT_BITS), INT32_MAX)
-    return exp_of_negative(rescaled(-np.arange(256), factor), _EXPONENT_BITS)
+    weights = exp_of_negative(rescaled(-np.arange(256), factor), _EXPONENT_BITS)
+    return weights, rounding_shift(weights, _SUM_BITS)
 
 
 def _fixed_point_softmax(op: Softmax, x: Tensor, out: Tensor) -> Array:
     greatest = x.data.max(op.axis, keepdims=True, initial=np.iinfo(x.data.dtype).min)
     distances = np.subtract(greatest, x.data, dtype=np.intp)
-    weights = _fixed_point_weights(op.beta * x.type.scale)
-    total = rounding_shift(weights, _SUM_BITS)[distances].sum(op.axis, keepdims=True)
+    weights, terms = _fixed_point_weights(op.beta * x.type.scale)
+    total = terms[distances].sum(op.axis, keepdims=True)
     # The total is (1 + fraction) * 2 ** (bits - 1) in its own units.
     half, bits = np.frexp(total)
     fraction = (half * 2**32).astype(np.int64) - 2**31

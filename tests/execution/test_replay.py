@@ -7,10 +7,13 @@ import pytest
 
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.kernels import base
-from nnapi_py.ops.activation import HardSwish, Tanh
+from nnapi_py.ops.activation import HardSwish, Logistic, Tanh
 from nnapi_py.ops.arithmetic import Add
 from nnapi_py.ops.matmul import FullyConnected
+from nnapi_py.ops.pooling import MaxPool2D
+from nnapi_py.ops.softmax import Softmax
 from nnapi_py.ops.unary import Neg
+from nnapi_py.ops.window import Size
 from tests.graphs import add_convolution, compiled, floats, random_inputs, random_model, run
 from tests.support import Builder, tensor, type_of
 
@@ -68,6 +71,16 @@ def test_the_callers_arrays_are_not_kept():
     assert (x.tolist(), first.tolist()) == ([1] * 4, [-2] * 4)
 
 
+@pytest.mark.parametrize("op", [HardSwish(), Logistic(), Softmax()], ids=repr)
+def test_an_activation_may_write_over_its_input(op):
+    builder = Builder()
+    plan = compiled(builder.finish(builder.add(op, builder.input(floats(1, 9))))).plan
+    x = np.linspace([-4], 4, 9, axis=1, dtype=np.float32)
+    (expected,) = plan.run([x])
+    plan.run([x], [x])
+    np.testing.assert_array_equal(x, expected)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 def test_weights_that_are_inputs_are_prepared_in_each_run(dtype):
     builder = Builder()
@@ -122,11 +135,12 @@ def test_a_failure_on_a_tape_names_its_operation(monkeypatch):
 
 def test_large_scratch_is_given_back():
     builder, size = Builder(), 1 << 21
-    x = builder.add(HardSwish(), builder.add(Neg(), builder.input(floats(size))))
+    x = builder.add(Neg(), builder.input(floats(1, 1, 1, size)))
+    x = builder.add(MaxPool2D(size=Size(1, 1)), x)
     plan = compiled(builder.finish(builder.add(Neg(), x))).plan
     tracemalloc.start()
     for value in 3, 4:
-        assert (plan.run([np.full(size, -value, np.float32)])[0] == -value).all()
+        assert (plan.run([np.full((1, 1, 1, size), -value, np.float32)])[0] == -value).all()
     kept, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert kept - plan.arena_bytes < size
