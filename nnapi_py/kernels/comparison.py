@@ -23,7 +23,8 @@ _COMPARISONS: dict[type[Op], np.ufunc] = {
 
 
 def _compare(ufunc: np.ufunc, op: Op, *inputs: Tensor, out: Tensor) -> Any:
-    return out.tape.do(ufunc, *(as_float32(x).data for x in inputs), out=out.data)
+    numbers = (as_float32(x) if x.type.is_quantized else x for x in inputs)
+    return out.tape.do(ufunc, *(x.data for x in numbers), out=out.data)
 
 
 for _kind, _ufunc in _COMPARISONS.items():
