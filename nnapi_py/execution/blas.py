@@ -18,7 +18,7 @@ _runs: list[list[int]] = []
 def _libraries() -> Any:
     from threadpoolctl import ThreadpoolController
 
-    # Asked directly, they take a fifth of the time that the controller's `limit` does.
+    # Asked directly, they take under half the time that the controller's `limit` does.
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
