@@ -7,13 +7,13 @@ import numpy as np
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.types import ChannelScales, OperandType
+from nnapi_py.declare.parameters import encode
+from nnapi_py.declare.resolution import infer_shapes
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.spec import ModelSpec
-from nnapi_py.kernels import Tensor, compute
+from nnapi_py.kernels import TypedArray, compute
 from nnapi_py.kernels.evaluation import Evaluator
 from nnapi_py.kernels.tape import Recording, Workspace
-from nnapi_py.ops.parameters import encode
-from nnapi_py.ops.resolution import infer_shapes
 
 CODES = {
     "float32": OperandCode.TENSOR_FLOAT32,
@@ -41,7 +41,7 @@ def type_of(dtype, shape=None, scale=0.0, zero_point=0, *, code=None, channels=N
 def tensor(data, dtype=None, scale=0.0, zero_point=0, **more):
     """A kernel input. Plain lists are float32 unless `dtype` says otherwise."""
     data = np.asarray(data, dtype or getattr(data, "dtype", np.float32))
-    return Tensor(data, type_of(data.dtype, data.shape, scale, zero_point, **more))
+    return TypedArray(data, type_of(data.dtype, data.shape, scale, zero_point, **more))
 
 
 class Builder:
@@ -56,7 +56,7 @@ class Builder:
         return index
 
     def constant(self, value):
-        value = value if isinstance(value, Tensor) else tensor(value)
+        value = value if isinstance(value, TypedArray) else tensor(value)
         return self.spec.add_operand(value.type, value.data)
 
     def type(self, index):
@@ -91,7 +91,7 @@ def run_op(op, *inputs, out=None, android_rules=False):
     builder.spec.android_rules = android_rules
     builder.add(op, *(None if x is None else builder.constant(x) for x in inputs), out=out)
     (node,) = Graph.from_spec(builder.finish()).nodes
-    operands = [value and Tensor(value.data, value.type) for value in node.inputs]
+    operands = [value and TypedArray(value.data, value.type) for value in node.inputs]
     evaluator = Evaluator(node.op, [value.type for value in node.outputs])
     with np.errstate(all="ignore"):
         results = evaluator(operands)
@@ -105,8 +105,8 @@ def check_tape(op, outputs, tensors, expected):
         return
     for variables in {min(1, len(tensors)), len(tensors)}:
         tape = Recording(Workspace())
-        blanks = [x and Tensor(np.zeros_like(x.data, order="C"), x.type, tape) for x in tensors]
-        results = [Tensor(np.empty(y.dims, y.dtype), y, tape) for y in outputs]
+        blanks = [x and TypedArray(np.zeros_like(x.data, order="C"), x.type, tape) for x in tensors]
+        results = [TypedArray(np.empty(y.dims, y.dtype), y, tape) for y in outputs]
         with suppress(OpFailedError):  # some operations refuse zeros
             compute(op, blanks[:variables] + tensors[variables:], results)
         if tape.is_whole:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.levels import BEYOND_NNAPI, RELEASES
+from nnapi_py.declare.signature import Signature
+from nnapi_py.declare.slots import ANY, T, W
 from nnapi_py.devices.jit.coverage import COVERAGE
 from nnapi_py.ops import BY_NAME, Op
-from nnapi_py.ops.signature import Signature
-from nnapi_py.ops.slots import ANY, T, W
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "operations.md"
 

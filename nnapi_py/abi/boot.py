@@ -10,9 +10,9 @@ import numpy  # noqa: F401, ICN001 - its threads must start now, while signals a
 
 from nnapi_py import abi
 from nnapi_py.abi.exports import attach_missing_exports
-from nnapi_py.core import c_exit
-from nnapi_py.core.gate import gate
-from nnapi_py.core.log import logger
+from nnapi_py.host import c_exit
+from nnapi_py.host.gate import gate
+from nnapi_py.host.log import logger
 
 
 def start(*, embedded: bool) -> None:

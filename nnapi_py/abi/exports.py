@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 import nnapi_py.lib._core as _core
 from nnapi_py.core.codes import ResultCode
 from nnapi_py.core.errors import Error
-from nnapi_py.core.log import logger
+from nnapi_py.host.log import logger
 
 _Function = TypeVar("_Function", bound=Callable[..., int | None])
 

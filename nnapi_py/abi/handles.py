@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Protocol, TypeVar
 
 from nnapi_py.abi.exports import ffi
 from nnapi_py.core.errors import BadDataError
-from nnapi_py.core.log import logger
 from nnapi_py.core.text import counted
+from nnapi_py.host.log import logger
 
 
 class Handled(Protocol):

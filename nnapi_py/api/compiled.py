@@ -14,9 +14,9 @@ from nnapi_py.api.failures import as_error
 from nnapi_py.api.tensor import Tensor, describe_interface, visible
 from nnapi_py.compiler.program import Program
 from nnapi_py.core.errors import BadStateError, Error
-from nnapi_py.core.gate import gate
 from nnapi_py.core.types import Array
 from nnapi_py.execution.plan import Plan
+from nnapi_py.host.gate import gate
 from nnapi_py.ir.spec import ModelSpec
 from nnapi_py.runtime.recorder import Recorder
 

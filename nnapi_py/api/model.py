@@ -6,7 +6,7 @@ import dataclasses
 import os
 from pathlib import Path
 
-from nnapi_py import frontends
+from nnapi_py import formats
 from nnapi_py.api.building.arithmetic import Arithmetic
 from nnapi_py.api.building.control_flow import ControlFlow
 from nnapi_py.api.building.detection import Detection
@@ -21,12 +21,12 @@ from nnapi_py.api.failures import only_errors
 from nnapi_py.api.tensor import describe_interface
 from nnapi_py.compiler.program import Program
 from nnapi_py.core.errors import BadDataError
-from nnapi_py.core.gate import gate
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.text import counted
 from nnapi_py.devices.base import Device
 from nnapi_py.devices.registry import find_device
-from nnapi_py.frontends import capture, files
+from nnapi_py.formats import capture, files
+from nnapi_py.host.gate import gate
 
 
 class Model(
@@ -75,7 +75,7 @@ class Model(
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a .tflite or .circle file, an nnpackage or a capture, whatever its name."""
     model = Model()
-    model._spec = frontends.load(_path(path))
+    model._spec = formats.load(_path(path))
     return model
 
 

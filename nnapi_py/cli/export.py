@@ -11,7 +11,7 @@ from nnapi_py.cli.terminal import Report, json_option, progress, publish, say
 from nnapi_py.cli.trial import Trial, settings_with, takes_trial
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.devices.reference import REFERENCE
-from nnapi_py.frontends.export_c import export
+from nnapi_py.formats.c.writer import export
 
 
 @click.command("export")

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 from rich.filesize import decimal
 
-from nnapi_py import frontends
+from nnapi_py import formats
 from nnapi_py.cli.survey import survey
 from nnapi_py.cli.tensors import type_text
 from nnapi_py.cli.terminal import (
@@ -56,7 +56,7 @@ def command(
     if graph and graph.suffix.lower() not in suffixes:
         raise BadDataError(f"--graph is {graph}; expected a name that ends in {one_of(suffixes)}")
     with progress("Compiling") as begin:
-        report, as_dot = survey(frontends.load(model), device)
+        report, as_dot = survey(formats.load(model), device)
         if graph:
             begin("Drawing")
             graph.write_bytes(_drawn(as_dot(), graph.suffix.lower()))

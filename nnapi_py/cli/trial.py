@@ -12,7 +12,7 @@ from typing import Any
 import click
 import numpy as np
 
-from nnapi_py import frontends
+from nnapi_py import formats
 from nnapi_py.api.compiled import initial_state
 from nnapi_py.api.tensor import visible
 from nnapi_py.cli.images import Preparation
@@ -24,7 +24,7 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.devices.registry import find_device
 from nnapi_py.execution.plan import Plan
-from nnapi_py.frontends.android import sample_type
+from nnapi_py.fit.audit import sample_type
 from nnapi_py.ir.spec import ModelSpec
 
 model_argument = click.argument("model", type=click.Path(path_type=Path, readable=False))
@@ -101,7 +101,7 @@ def takes_trial(command: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         if scale and 0 in scale:
             raise BadDataError("--scale is 0; expected a number to divide by")
-        spec, recorded_inputs, recorded_outputs = frontends.load_with_run(model)
+        spec, recorded_inputs, recorded_outputs = formats.load_with_run(model)
         wanted, state = visible(spec, spec.inputs), initial_state(spec)
         if inputs or not wanted:
             arrays = read_inputs(inputs, wanted, Preparation(mean, scale, stretch), real=real)

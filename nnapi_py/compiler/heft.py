@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 from nnapi_py.compiler.profile import Profile
 from nnapi_py.compiler.scheduling import Options
-from nnapi_py.core.log import logger
 from nnapi_py.core.settings import Settings
+from nnapi_py.host.log import logger
 from nnapi_py.ir.graph import Graph, Node
 
 # The seconds that each node takes on each device that may get it.

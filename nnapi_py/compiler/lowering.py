@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from nnapi_py.compiler.device_set import DeviceSet
 from nnapi_py.compiler.partitioning import Partition, partition
-from nnapi_py.compiler.roster import Roster
 from nnapi_py.compiler.scheduling import Refusals, find_options, schedule
 from nnapi_py.core.settings import Settings
 from nnapi_py.devices.reference import REFERENCE
@@ -33,7 +33,7 @@ class Lowered(NamedTuple):
 def lower(
     graph: Graph,
     spec: ModelSpec | None,
-    roster: Roster,
+    device_set: DeviceSet,
     settings: Settings,
     show: Callable[[str, Graph], None] = lambda stage, graph: None,
 ) -> Lowered:
@@ -45,22 +45,22 @@ def lower(
     show("model", graph)
 
     propagate(graph)
-    options, refusals = find_options(graph, spec, roster)
+    options, refusals = find_options(graph, spec, device_set)
     remove_dead_code(graph)
     show("simplified", graph)
 
-    schedule(graph, options, refusals, roster, settings)
+    schedule(graph, options, refusals, device_set, settings)
     show("scheduled", graph)
 
-    fold_activations(graph, roster.accepts)
-    fold_pads(graph, roster.accepts)
+    fold_activations(graph, device_set.accepts)
+    fold_pads(graph, device_set.accepts)
     show("folded", graph)
 
-    if changes := adopt_layouts(graph, roster.layouts, roster.accepts):
-        insert_permutes(graph, changes, roster.accepts, REFERENCE)
+    if changes := adopt_layouts(graph, device_set.layouts, device_set.accepts):
+        insert_permutes(graph, changes, device_set.accepts, REFERENCE)
         eliminate_permutes(graph)
         insert_constants(graph)
-    partitions = partition(graph, lambda name: roster[name].fuses)
+    partitions = partition(graph, lambda name: device_set[name].fuses)
     graph.nodes = [node for part in partitions for node in part.nodes]
     graph.outputs = outputs
     show("lowered", graph)

@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from nnapi_py.compiler.device_set import DeviceSet
 from nnapi_py.compiler.lowering import lower
 from nnapi_py.compiler.pipeline import InputTypes
 from nnapi_py.compiler.profile import DeviceTimes, Profile, operation_key
 from nnapi_py.compiler.program import Program
-from nnapi_py.compiler.roster import Roster
 from nnapi_py.core.errors import BadDataError, Error
-from nnapi_py.core.log import logger
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import Array
 from nnapi_py.devices.base import Device
 from nnapi_py.execution.limits import DEFAULT_LIMITS
 from nnapi_py.execution.steps import CompiledStep, variables
+from nnapi_py.host.log import logger
 from nnapi_py.ir.graph import Graph, Node, Value
 from nnapi_py.ir.spec import ModelSpec
 from nnapi_py.ops.permute import Permute
@@ -44,11 +44,11 @@ def write_profile(
     if settings.profile is None:
         raise BadDataError("NNAPI_PROFILE is not set; expected the file to write the times to")
     profile = Profile.load(settings.profile) if settings.profile.exists() else Profile()
-    roster = Roster.of(None, settings)
+    device_set = DeviceSet.of(None, settings)
     plain = replace(settings, op_device={}, scheduler="manual", dump_tensors=None)
     cases = {operation_key(node): (node, model) for node, model in _nodes(spec, input_types)}
-    for name, device in roster.devices.items():
-        alone = Roster.of([device], plain)
+    for name, device in device_set.devices.items():
+        alone = DeviceSet.of([device], plain)
         times = profile.devices.setdefault(name, DeviceTimes())
         moved_bytes, moving_seconds = 0, 0.0
         for key, (node, model) in cases.items():
@@ -77,14 +77,14 @@ def _nodes(spec: ModelSpec, input_types: InputTypes | None) -> Iterator[tuple[No
         yield from ((node, model) for node in graph.nodes if node.is_resolved)
 
 
-def _seconds(node: Node, roster: Roster, settings: Settings) -> float:
+def _seconds(node: Node, device_set: DeviceSet, settings: Settings) -> float:
     """The least of a few runs on zeros, which are valid even as indexes."""
 
     def zeros(values: Sequence[Value]) -> list[Array]:
         return [np.full(value.type.dims, 0, value.type.dtype) for value in values]
 
     graph = Graph([node], variables(node), node.outputs)
-    step = CompiledStep([node], roster.compile(node.device, graph, settings))
+    step = CompiledStep([node], device_set.compile(node.device, graph, settings))
     arrays = zeros(graph.inputs), zeros(graph.outputs)
     runs = (step.profile(*arrays, DEFAULT_LIMITS) for _ in range(_RUNS))
     return min(sum(timing.seconds for timing in timings) for timings in runs)

@@ -7,19 +7,19 @@ from dataclasses import replace
 from itertools import count
 from typing import TypeAlias, TypeVar
 
+from nnapi_py.compiler.device_set import DeviceError, DeviceSet
 from nnapi_py.compiler.lowering import Lowered, lower, lower_for_interpreter
 from nnapi_py.compiler.planning import Planner
 from nnapi_py.compiler.reports import log_partitions, stage_viewer
-from nnapi_py.compiler.roster import DeviceError, Roster
 from nnapi_py.compiler.scheduling import find_options
 from nnapi_py.core.errors import BadDataError, OpFailedError
-from nnapi_py.core.log import logger
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import OperandType
 from nnapi_py.devices.reference import REFERENCE
 from nnapi_py.execution.control_flow import Callee
 from nnapi_py.execution.plan import Plan
 from nnapi_py.execution.tensor_dump import TensorDump
+from nnapi_py.host.log import logger
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.spec import ModelSpec
 from nnapi_py.passes.propagation import propagate
@@ -37,17 +37,22 @@ class Pipeline:
     def __init__(
         self,
         spec: ModelSpec,
-        roster: Roster,
+        device_set: DeviceSet,
         settings: Settings,
         callee: Callable[[ModelSpec], Callee],
     ) -> None:
-        self._spec, self._roster, self._settings, self._callee = spec, roster, settings, callee
+        self._spec, self._device_set, self._settings, self._callee = (
+            spec,
+            device_set,
+            settings,
+            callee,
+        )
 
     def check_support(self) -> None:
         """Refuse a model with an operation that no device runs."""
         graph = Graph.from_spec(self._spec)
         propagate(graph)
-        self._falling_back(lambda: find_options(graph, self._spec, self._roster))
+        self._falling_back(lambda: find_options(graph, self._spec, self._device_set))
 
     def compile_referenced(self) -> list[Callee]:
         """The models that this one refers to, which all its plans share while they are kept."""
@@ -76,12 +81,12 @@ class Pipeline:
         log_partitions(name, lowered)
         if dump:
             dump.save(values, [value.data for value in values])
-        planner = Planner(self._roster, settings, self._callee, self._compile_late)
+        planner = Planner(self._device_set, settings, self._callee, self._compile_late)
         return planner.plan(lowered, sorted(range(len(places)), key=places.__getitem__), dump)
 
     def _lower(self, graph: Graph, show: Callable[[str, Graph], None]) -> Lowered:
         if self._settings.executor != "interpreter":
-            return lower(graph, self._spec, self._roster, self._settings, show)
+            return lower(graph, self._spec, self._device_set, self._settings, show)
         self.check_support()
         lowered = lower_for_interpreter(graph)
         show("model", graph)
@@ -96,8 +101,8 @@ class Pipeline:
         def compile_copy() -> Plan:
             (node,) = graph.nodes
             copy = Graph([replace(node, inputs=[*node.inputs])], graph.inputs, [*graph.outputs])
-            lowered = lower(copy, None, self._roster, settings)
-            planner = Planner(self._roster, settings, self._callee, self._compile_late)
+            lowered = lower(copy, None, self._device_set, settings)
+            planner = Planner(self._device_set, settings, self._callee, self._compile_late)
             return planner.plan(lowered, range(len(graph.outputs)), None)
 
         try:
@@ -111,7 +116,7 @@ class Pipeline:
                 return attempt()
             except DeviceError as error:
                 # A referenced model falls back by itself, and raises only if it may not.
-                if not self._roster.may_fall_back or error.device in ("", REFERENCE):
+                if not self._device_set.may_fall_back or error.device in ("", REFERENCE):
                     raise
                 logger.warning("%s; falling back to the other devices", error)
-                self._roster = self._roster.without(error.device)
+                self._device_set = self._device_set.without(error.device)

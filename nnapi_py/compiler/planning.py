@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from nnapi_py.compiler.device_set import DeviceSet
 from nnapi_py.compiler.lowering import Lowered
 from nnapi_py.compiler.partitioning import chains, subgraphs
-from nnapi_py.compiler.roster import Roster
 from nnapi_py.core.settings import Settings
 from nnapi_py.devices.reference import REFERENCE
-from nnapi_py.execution.assembly import Task, assemble, separate_outputs
 from nnapi_py.execution.blas import with_blas_threads
 from nnapi_py.execution.control_flow import STEPS, Callee
 from nnapi_py.execution.executors import EXECUTORS
+from nnapi_py.execution.frame_layout import Task, assemble, separate_outputs
 from nnapi_py.execution.jobs import Executor, Job
 from nnapi_py.execution.plan import Plan
 from nnapi_py.execution.steps import (
@@ -36,7 +36,7 @@ _THREADED_MULTIPLY_ADDS = 1 << 16
 class Planner:
     """`callee` compiles a referenced model, and `compile_late` a node that the run has resolved."""
 
-    roster: Roster
+    device_set: DeviceSet
     settings: Settings
     callee: Callable[[ModelSpec], Callee]
     compile_late: Callable[[Graph], Plan]
@@ -74,7 +74,7 @@ class Planner:
     def _task(self, part: Graph, parents: dict[Value, Parent], holders: set[Value]) -> Task:
         node = part.nodes[0]
         if node.is_resolved and not (node.device == REFERENCE and node.outputs[0] in holders):
-            executable = self.roster.compile(node.device, part, self.settings)
+            executable = self.device_set.compile(node.device, part, self.settings)
             return Task(CompiledStep(part.nodes, executable), part.inputs, part.outputs)
         step: JoinStep | LateStep
         if node.is_resolved:

@@ -7,16 +7,16 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from weakref import WeakValueDictionary
 
+from nnapi_py.compiler.device_set import DeviceSet
 from nnapi_py.compiler.lowering import Lowered
 from nnapi_py.compiler.pipeline import InputTypes, Pipeline
 from nnapi_py.compiler.reports import Placement, placements
-from nnapi_py.compiler.roster import Roster
-from nnapi_py.core import log
 from nnapi_py.core.errors import BadDataError, OpFailedError
 from nnapi_py.core.levels import LATEST, RELEASES
 from nnapi_py.core.settings import Settings
 from nnapi_py.devices.base import Device
 from nnapi_py.execution.plan import Plan
+from nnapi_py.host import log
 from nnapi_py.ir.dot import as_dot
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.order import operation_label
@@ -72,8 +72,8 @@ class Program(_Plans):
         if settings.executor == "parallel":
             # The cores go to the branches.
             settings = replace(settings, threads=settings.threads or 1)
-        roster = Roster.of(devices, settings)
-        super().__init__(spec, Pipeline(spec, roster, settings, _Callees(roster, settings)))
+        device_set = DeviceSet.of(devices, settings)
+        super().__init__(spec, Pipeline(spec, device_set, settings, _Callees(device_set, settings)))
 
     def lower(self, input_types: InputTypes | None = None) -> Lowered:
         """The graph and the partitions from which the plan for these types is made."""
@@ -91,8 +91,8 @@ class Program(_Plans):
 class _Callees:
     """Compiles each referenced model once, however many operations refer to it."""
 
-    def __init__(self, roster: Roster, settings: Settings) -> None:
-        self._roster, self._settings = roster, settings
+    def __init__(self, device_set: DeviceSet, settings: Settings) -> None:
+        self._device_set, self._settings = device_set, settings
         # Weak, because they refer back to this: a cycle would keep their arenas after a free.
         self._compiled: WeakValueDictionary[ModelSpec, _Plans] = WeakValueDictionary()
 
@@ -104,7 +104,7 @@ class _Callees:
                 self._settings, op_device={op: name for op, name in wishes if isinstance(op, str)}
             )
             try:
-                plans = _Plans(spec, Pipeline(spec, self._roster, settings, self))
+                plans = _Plans(spec, Pipeline(spec, self._device_set, settings, self))
             except BadDataError as error:
                 raise error.within("a referenced model") from None
             self._compiled[spec] = plans
@@ -118,7 +118,7 @@ def supported_operations(
 
     One that the compiler works out from constants needs no device.
     """
-    roster = Roster.of(devices, settings or Settings())
+    device_set = DeviceSet.of(devices, settings or Settings())
 
     @cache
     def judge(model: ModelSpec) -> list[bool]:
@@ -126,7 +126,7 @@ def supported_operations(
         propagate(graph)
         verdicts = [True] * len(model.operations)
         for node in graph.nodes:
-            is_accepted = len(roster.refusals(node, model)) < len(roster.devices)
+            is_accepted = len(device_set.refusals(node, model)) < len(device_set.devices)
             inner = (all(judge(value.model)) for value in node.reads if value.model)
             verdicts[node.index] = is_accepted and all(inner)
         return verdicts

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from nnapi_py.compiler.lowering import Lowered
 from nnapi_py.compiler.scheduling import Refusals
-from nnapi_py.core.log import logger
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.text import counted
 from nnapi_py.execution.observers import Writer
+from nnapi_py.host.log import logger
 from nnapi_py.ir.dot import as_dot
 from nnapi_py.ir.graph import Graph, Node
 from nnapi_py.ir.text import as_text

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import TypeAlias
 
+from nnapi_py.compiler.device_set import DeviceSet
 from nnapi_py.compiler.partitioning import partition, subgraphs
-from nnapi_py.compiler.roster import Roster
 from nnapi_py.core.errors import BadDataError
-from nnapi_py.core.log import logger
 from nnapi_py.core.settings import Settings
+from nnapi_py.host.log import logger
 from nnapi_py.ir.graph import Graph, Node
 from nnapi_py.ir.spec import ModelSpec
 
@@ -17,13 +17,15 @@ Refusals: TypeAlias = defaultdict[int, dict[str, str]]
 Options: TypeAlias = dict[Node, list[str]]
 
 
-def find_options(graph: Graph, spec: ModelSpec | None, roster: Roster) -> tuple[Options, Refusals]:
+def find_options(
+    graph: Graph, spec: ModelSpec | None, device_set: DeviceSet
+) -> tuple[Options, Refusals]:
     """Ask every device about every node, each of which one at least must accept."""
     options: Options = {}
     refusals: Refusals = defaultdict(dict)
     for node in graph.nodes:
-        refused = refusals[node.index] = roster.refusals(node, spec)
-        options[node] = [name for name in roster.devices if name not in refused]
+        refused = refusals[node.index] = device_set.refusals(node, spec)
+        options[node] = [name for name in device_set.devices if name not in refused]
         if not options[node]:
             reasons = "; ".join(f"{name}: {reason}" for name, reason in refused.items())
             raise BadDataError(f"no device runs {node.label}: {reasons}")
@@ -31,7 +33,7 @@ def find_options(graph: Graph, spec: ModelSpec | None, roster: Roster) -> tuple[
 
 
 def schedule(
-    graph: Graph, options: Options, refusals: Refusals, roster: Roster, settings: Settings
+    graph: Graph, options: Options, refusals: Refusals, device_set: DeviceSet, settings: Settings
 ) -> None:
     """Follow the user's wishes, then measured times if there are any, then the preferences."""
     wishes = settings.op_device
@@ -49,12 +51,12 @@ def schedule(
         from nnapi_py.compiler.heft import narrow_by_heft
 
         narrow_by_heft(graph, options, settings)
-    while _withdraw_from_small_partitions(graph, options, refusals, roster):
+    while _withdraw_from_small_partitions(graph, options, refusals, device_set):
         pass
 
 
 def _withdraw_from_small_partitions(
-    graph: Graph, options: Options, refusals: Refusals, roster: Roster
+    graph: Graph, options: Options, refusals: Refusals, device_set: DeviceSet
 ) -> bool:
     """Give each node its first option, and drop that where its device thinks it not worth while."""
     for node in graph.nodes:
@@ -62,12 +64,12 @@ def _withdraw_from_small_partitions(
     doubtful = [
         part.nodes
         for part in partition(graph, lambda name: True)
-        if part.device not in roster.requested and all(len(options[n]) > 1 for n in part.nodes)
+        if part.device not in device_set.requested and all(len(options[n]) > 1 for n in part.nodes)
     ]
     withdrawn = [
         node
         for part in (subgraphs(graph, doubtful) if doubtful else ())
-        if not roster.pays_off(part.nodes[0].device, part)
+        if not device_set.pays_off(part.nodes[0].device, part)
         for node in part.nodes
     ]
     for node in withdrawn:

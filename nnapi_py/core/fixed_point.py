@@ -70,30 +70,32 @@ def rounding_shift(x: ArrayLike, right: ArrayLike) -> Array:
     return shifted
 
 
-def multiply_by_quantized_multiplier(x: ArrayLike, multiplier: Multiplier) -> Array:
-    """`x * multiplier`, rounded twice: by the high multiply, and then by the shift."""
-    return multiplying_by(multiplier)(x)
+def _high_multiply(x: Array, mantissa: Array, nudge: Array | int) -> Array:
+    """`(x * mantissa + nudge) >> 31`, in two halves so that `x` may have up to 62 bits."""
+    high: Array = (x >> 31) * mantissa + (((x & INT32_MAX) * mantissa + nudge) >> 31)
+    return high
+
+
+def multiply_by_quantized_multiplier(
+    x: ArrayLike, multiplier: Multiplier, *, rounds_twice: bool = True
+) -> Array:
+    """`x * multiplier`, rounded by the high multiply and again by the shift, as on Android.
+
+    Otherwise it is rounded once, with ties away from zero.
+    """
+    mantissa, shift = multiplier
+    x, left, right = np.asarray(x, np.int64), np.clip(shift, 0, 31), np.maximum(-shift, 0)
+    x = np.where(left > 0, WORD32.saturate(WORD32.saturate(x) << left), x)
+    if rounds_twice:
+        return rounding_shift(_high_multiply(x, mantissa, 2**30), right)
+    magnitude = _high_multiply(np.abs(x), mantissa, np.where(right > 0, 0, 2**30))
+    signed: Array = np.sign(x) * rounding_shift(magnitude, right)
+    return signed
 
 
 def multiplying_by(multiplier: Multiplier) -> Callable[[ArrayLike], Array]:
-    """`multiply_by_quantized_multiplier`, with all that depends only on the multiplier done."""
-    mantissa, shift = multiplier
-    left = np.clip(shift, 0, 31) if np.any(shift > 0) else None
-    right = np.maximum(-shift, 0)
-    # Both roundings are floors of a sum, so one sum and one shift do for the two.
-    half = (1 << right) >> 1
-    if_negative, nudge, bits = np.where(half > 0, -(2**31), 0), 2**30 + (half << 31), 31 + right
-
-    def multiply(x: ArrayLike) -> Array:
-        if left is not None:
-            x = WORD32.saturate(np.left_shift(x, left, dtype=np.int64))
-        product: Array = np.multiply(x, mantissa, dtype=np.int64)
-        product += (product >> 63) & if_negative
-        product += nudge
-        product >>= bits
-        return product
-
-    return multiply
+    """`multiply_by_quantized_multiplier` for one multiplier."""
+    return lambda x: multiply_by_quantized_multiplier(x, multiplier)
 
 
 def inverse_square_root(x: ArrayLike) -> Multiplier:

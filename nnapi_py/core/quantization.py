@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from nnapi_py.core.codes import FuseCode
+from nnapi_py.core.fixed_point import Multiplier, quantize_multiplier
 from nnapi_py.core.types import Array, OperandType
 
 ACTIVATION_RANGES = {
@@ -52,3 +53,19 @@ def activation_range(activation: FuseCode, operand: OperandType) -> tuple[float,
         return ACTIVATION_RANGES[activation]
     low, high = quantize(np.array(ACTIVATION_RANGES[activation], np.float32), operand)
     return int(low), int(high)
+
+
+def layer_multiplier(x: OperandType, weights: OperandType, out: OperandType) -> Multiplier:
+    """The factor from a sum of products of `x` and `weights` to steps of `out`, by channel."""
+    # Android rounds this product to float32 and TensorFlow Lite does not, which moves about one
+    # result in a million by a step. Scales by channel follow the latter, whose models use them.
+    precision = np.float32 if weights.channels is None else np.float64
+    product = np.multiply(scales(weights).ravel(), x.scale, dtype=precision)
+    return quantize_multiplier(product.astype(np.float64) / out.scale)
+
+
+def mean_multiplier(x: OperandType, out: OperandType, count: int) -> Multiplier:
+    """The factor from a sum of `count` steps of `x` to their mean in steps of `out`, as TFLite."""
+    mantissa, shift = quantize_multiplier(x.scale / out.scale)
+    gain = min(count.bit_length() - 1, 31 + int(shift))
+    return Multiplier((mantissa << gain) // count, shift - gain)

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from nnapi_py.core import log as logs
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.levels import LATEST
 from nnapi_py.core.limits import MAX_THREADS
 from nnapi_py.core.text import one_of
 
+LOG_LEVELS = ("off", "error", "info", "debug")
 SCHEDULERS = ("manual", "heft")
 EXECUTORS = ("linear", "dataflow", "parallel", "interpreter")
 MEMORY_PLANNERS = ("bump", "first-fit", "interference")
@@ -92,7 +92,7 @@ class Settings:
     threads: int | None = _count("threads", None, MAX_THREADS)
     cache_dir: Path | None = _path("cache_dir")
 
-    log: str = _choice("log", "error", logs.LEVELS)
+    log: str = _choice("log", "error", LOG_LEVELS)
     trace: Path | None = _path("trace")
     dump_graph: Path | None = _path("dump_graph")
     dump_tensors: Path | None = _path("dump_tensors")

@@ -5,8 +5,8 @@ from importlib.metadata import entry_points
 
 from nnapi_py.core.codes import DeviceTypeCode, Layout
 from nnapi_py.core.levels import LATEST, RELEASES
-from nnapi_py.core.log import logger
 from nnapi_py.devices.base import NAME_PATTERN, NAME_RULE, Device
+from nnapi_py.host.log import logger
 
 ENTRY_POINT_GROUP = "nnapi_py.devices"
 

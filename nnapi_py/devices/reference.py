@@ -10,7 +10,7 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import Array
 from nnapi_py.devices.base import Device, Executable
 from nnapi_py.ir.graph import Graph, Node
-from nnapi_py.kernels import Tensor, compute, has_kernel
+from nnapi_py.kernels import TypedArray, compute, has_kernel
 from nnapi_py.kernels.tape import NO_RECORDING, Tape
 from nnapi_py.ops.control_flow import ControlFlow
 
@@ -42,8 +42,8 @@ class KernelCalls:
         constants = {value: value.data for value in inner if value.data is not None}
         self._end_types = [value.type for value in ends]
         self._temporary_types = [value.type for value in temporaries]
-        # A constant keeps its Tensor, and with it what the kernels derive from it.
-        self._constants = [Tensor(data, value.type) for value, data in constants.items()]
+        # A constant keeps its TypedArray, and with it what the kernels derive from it.
+        self._constants = [TypedArray(data, value.type) for value, data in constants.items()]
         places = {value: i for i, value in enumerate((None, *ends, *constants, *temporaries))}
         self.is_one_kernel = len(graph.nodes) == 1 and not temporaries
         self._calls = [
@@ -55,8 +55,8 @@ class KernelCalls:
     def __call__(
         self, inputs: Sequence[Array], outputs: Sequence[Array], /, tape: Tape = NO_RECORDING
     ) -> None:
-        ends = map(Tensor, (*inputs, *outputs), self._end_types, repeat(tape))
+        ends = map(TypedArray, (*inputs, *outputs), self._end_types, repeat(tape))
         tensors: list[Any] = [None, *ends, *self._constants]
-        tensors += map(Tensor.empty, self._temporary_types)
+        tensors += map(TypedArray.empty, self._temporary_types)
         for op, reads, writes in self._calls:
             compute(op, [tensors[place] for place in reads], [tensors[place] for place in writes])

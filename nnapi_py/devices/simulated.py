@@ -10,10 +10,10 @@ from nnapi_py.core.codes import DeviceTypeCode, Layout, OperandCode
 from nnapi_py.core.levels import LATEST
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import Array
+from nnapi_py.declare.resolution import Deferred
 from nnapi_py.devices.base import Executable
 from nnapi_py.devices.reference import KernelCalls, ReferenceDevice
 from nnapi_py.ir.graph import Graph, Node, Value
-from nnapi_py.ops.resolution import Deferred
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -10,13 +10,13 @@ from nnapi_py.core import shapes
 from nnapi_py.core.codes import ResultCode
 from nnapi_py.core.errors import Error, OpFailedError
 from nnapi_py.core.types import Array, OperandType
+from nnapi_py.declare.resolution import fit
 from nnapi_py.execution.limits import RunLimits
 from nnapi_py.execution.plan import Plan
 from nnapi_py.execution.steps import LateStep
 from nnapi_py.ir.graph import Node
-from nnapi_py.kernels import Tensor
+from nnapi_py.kernels import TypedArray
 from nnapi_py.ops.control_flow import If, While
-from nnapi_py.ops.resolution import fit
 
 
 class Callee(Protocol):
@@ -37,7 +37,7 @@ class _ControlFlowStep(LateStep):
         super().__init__(node)
         self._callees = callees
 
-    def _arrays(self, operands: list[Tensor | None]) -> list[Array]:
+    def _arrays(self, operands: list[TypedArray | None]) -> list[Array]:
         """The data of every operand but the models."""
         arrays = []
         for position, (value, tensor) in enumerate(zip(self._node.inputs, operands, strict=True)):
@@ -56,7 +56,7 @@ class _ControlFlowStep(LateStep):
 class IfStep(_ControlFlowStep):
     """Runs one of two models."""
 
-    def compute(self, operands: list[Tensor | None], limits: RunLimits) -> list[Array]:
+    def compute(self, operands: list[TypedArray | None], limits: RunLimits) -> list[Array]:
         condition, *arguments = self._arrays(operands)
         role, branch = ("then", 0) if _truth(condition) else ("else", 1)
         callee = self._callees[branch]
@@ -67,7 +67,7 @@ class IfStep(_ControlFlowStep):
 class WhileStep(_ControlFlowStep):
     """Runs a body on its own results for as long as a condition holds."""
 
-    def compute(self, operands: list[Tensor | None], limits: RunLimits) -> list[Array]:
+    def compute(self, operands: list[TypedArray | None], limits: RunLimits) -> list[Array]:
         initial = self._arrays(operands)
         values = list(initial)
         first_shapes = seen = [array.shape for array in values]

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from threading import Condition
 
-from nnapi_py.core.gate import gate
 from nnapi_py.execution.jobs import Executor, Job
 from nnapi_py.execution.limits import RunLimits
 from nnapi_py.execution.steps import Arrays
+from nnapi_py.host.gate import gate
 
 
 def linear(jobs: Sequence[Job], frame: Arrays, limits: RunLimits) -> None:

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from nnapi_py.core.errors import BadDataError
-from nnapi_py.core.log import logger
 from nnapi_py.core.settings import variable
 from nnapi_py.execution.steps import Step
+from nnapi_py.host.log import logger
 
 
 class Observer(Step):

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 import numpy as np
 
 from nnapi_py.core.types import Array, OperandType
+from nnapi_py.declare.resolution import Deferred
 from nnapi_py.devices.base import Executable
 from nnapi_py.execution.limits import RunLimits
 from nnapi_py.ir.graph import Graph, Node, Value
-from nnapi_py.kernels import Tensor
+from nnapi_py.kernels import TypedArray
 from nnapi_py.kernels.evaluation import Evaluator
 from nnapi_py.memory.subtensors import Parent, parts
 from nnapi_py.ops import Op
-from nnapi_py.ops.resolution import Deferred
 
 if TYPE_CHECKING:
     from nnapi_py.execution.plan import Plan
@@ -93,21 +93,23 @@ class LateStep(Step):
         self._node = node
         self._declared = [value.type for value in node.outputs]
         self._constants = {
-            value: Tensor(value.data, value.type) for value in node.reads if value.data is not None
+            value: TypedArray(value.data, value.type)
+            for value in node.reads
+            if value.data is not None
         }
         self._variables = variables(node)
         self._evaluator = Evaluator(cast("Deferred", node.op), self._declared)
 
     def run(self, inputs: Arrays, outputs: Arrays, limits: RunLimits) -> None:
-        tensors: dict[Value | None, Tensor] = {**self._constants}  # type: ignore[dict-item]
+        tensors: dict[Value | None, TypedArray] = {**self._constants}  # type: ignore[dict-item]
         for value, array in zip(self._variables, inputs, strict=True):
-            tensors[value] = Tensor(array, value.type.with_shape(array.shape))
+            tensors[value] = TypedArray(array, value.type.with_shape(array.shape))
         results = self.compute([tensors.get(value) for value in self._node.inputs], limits)
         for position, result in enumerate(results):
             deliver(result, outputs, position)
 
     @np.errstate(all="ignore")
-    def compute(self, operands: list[Tensor | None], limits: RunLimits) -> list[Array]:
+    def compute(self, operands: list[TypedArray | None], limits: RunLimits) -> list[Array]:
         """The results, in new arrays."""
         return self._evaluator(operands)
 
@@ -134,7 +136,7 @@ class LateCompiledStep(LateStep):
 
         self._specialize = specialize
 
-    def compute(self, operands: list[Tensor | None], limits: RunLimits) -> list[Array]:
+    def compute(self, operands: list[TypedArray | None], limits: RunLimits) -> list[Array]:
         types = [tensor and tensor.type for tensor in operands]
         values = [tensor and tensor.data for tensor in operands]
         op, outputs = self._evaluator.resolve(operands)

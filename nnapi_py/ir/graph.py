@@ -10,10 +10,11 @@ from typing import final
 import numpy as np
 
 from nnapi_py.core.types import Array, OperandType
+from nnapi_py.declare import signature
+from nnapi_py.declare.resolution import Deferred
 from nnapi_py.ir.order import operation_label, run_order
 from nnapi_py.ir.spec import OMITTED, ModelSpec
-from nnapi_py.ops import Op, signature
-from nnapi_py.ops.resolution import Deferred
+from nnapi_py.ops import Op
 
 
 @final

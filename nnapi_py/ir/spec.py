@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.types import Array, Interface, OperandType
-from nnapi_py.ops import Op, signature
-from nnapi_py.ops.parameters import Literal, encode
+from nnapi_py.declare import signature
+from nnapi_py.declare.parameters import Literal, encode
+from nnapi_py.ops import Op
 
 
 class Omitted(Enum):

@@ -1,8 +1,8 @@
 """Checks that the passes have left a graph that still makes sense."""
 
 from nnapi_py.core.errors import OpFailedError
+from nnapi_py.declare.resolution import infer_types
 from nnapi_py.ir.graph import Graph, Node
-from nnapi_py.ops.resolution import infer_types
 
 
 def verify(graph: Graph) -> None:

@@ -3,9 +3,9 @@
 import importlib
 import pkgutil
 
-from nnapi_py.kernels.base import Tensor, compute, has_kernel, kernel
+from nnapi_py.kernels.base import TypedArray, compute, has_kernel, kernel
 
-__all__ = ["Tensor", "compute", "has_kernel", "kernel"]
+__all__ = ["TypedArray", "compute", "has_kernel", "kernel"]
 
 # Defining a kernel registers it, so a new family needs no mention here.
 for _module in pkgutil.iter_modules(__path__):

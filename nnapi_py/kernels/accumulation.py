@@ -17,7 +17,7 @@ from nnapi_py.core.codes import FuseCode, OperandCode
 from nnapi_py.core.fixed_point import quantize_multiplier
 from nnapi_py.core.quantization import ACTIVATION_RANGES, activation_range, scales
 from nnapi_py.core.types import Array, OperandType
-from nnapi_py.kernels.base import Tensor
+from nnapi_py.kernels.base import TypedArray
 from nnapi_py.kernels.tape import Tape
 
 _EXACT_IN_FLOAT32 = 2**24
@@ -40,7 +40,7 @@ def as_factors(tape: Tape, data: Array, zero_point: int, dtype: DTypeLike) -> Ar
 
 
 def prepared_weights(
-    weights: Tensor, x: Tensor, arrange: Callable[..., Array], *arguments: Hashable
+    weights: TypedArray, x: TypedArray, arrange: Callable[..., Array], *arguments: Hashable
 ) -> Array:
     """The factors for `x`, in the dtype for the sums.
 
@@ -56,17 +56,17 @@ def prepared_weights(
     return weights.derived(_whole, np.float64, arrange, *arguments)[0]
 
 
-def _span(x: Tensor) -> int:
+def _span(x: TypedArray) -> int:
     zero = x.type.zero_point
     return int(x.data.max(initial=zero)) - int(x.data.min(initial=zero))
 
 
-def _real(weights: Tensor, arrange: Callable[..., Array], *arguments: Hashable) -> Array:
+def _real(weights: TypedArray, arrange: Callable[..., Array], *arguments: Hashable) -> Array:
     return arrange(weights.real, *arguments)
 
 
 def _whole(
-    weights: Tensor, dtype: DTypeLike, arrange: Callable[..., Array], *arguments: Hashable
+    weights: TypedArray, dtype: DTypeLike, arrange: Callable[..., Array], *arguments: Hashable
 ) -> tuple[Array, float]:
     """The factors, and their gain: no partial sum exceeds that times the range of the input."""
     factors = arrange(centered(weights.data, weights.type.zero_point, dtype), *arguments)
@@ -77,9 +77,11 @@ def _whole(
 
 
 @lru_cache(16)  # so that it keeps its epilogues, as a constant does
-def zero_bias(channels: int) -> Tensor:
+def zero_bias(channels: int) -> TypedArray:
     """The bias of an operation that has none."""
-    return Tensor(np.zeros(channels, np.int32), OperandType(OperandCode.TENSOR_INT32, (channels,)))
+    return TypedArray(
+        np.zeros(channels, np.int32), OperandType(OperandCode.TENSOR_INT32, (channels,))
+    )
 
 
 def room_for_sums(tape: Tape, out: Array, weights: Array) -> Array:
@@ -89,10 +91,10 @@ def room_for_sums(tape: Tape, out: Array, weights: Array) -> Array:
 
 def epilogue(
     activation: FuseCode,
-    x: Tensor,
-    weights: Tensor,
-    bias: Tensor,
-    out: Tensor,
+    x: TypedArray,
+    weights: TypedArray,
+    bias: TypedArray,
+    out: TypedArray,
     pixels: int = 1,
     *,
     rounds_twice: bool = True,
@@ -109,7 +111,7 @@ def epilogue(
 
 
 class _Activation:
-    def __init__(self, bias: Tensor, activation: FuseCode, pixels: int) -> None:
+    def __init__(self, bias: TypedArray, activation: FuseCode, pixels: int) -> None:
         self.bias = np.tile(bias.real, (1, pixels))
         self.bounds = None if activation is FuseCode.NONE else ACTIVATION_RANGES[activation]
 
@@ -133,7 +135,7 @@ class _Requantization:
 
     def __init__(
         self,
-        bias: Tensor,
+        bias: TypedArray,
         activation: FuseCode,
         input_scale: float,
         weights: OperandType,

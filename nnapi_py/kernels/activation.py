@@ -10,7 +10,7 @@ from nnapi_py.core.fixed_point import WORD16, quantize_multiplier, rounding_shif
 from nnapi_py.core.quantization import ACTIVATION_RANGES, round_half_away
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.arithmetic import product_in_steps
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.elementwise import centered, elementwise, requantized, rescaled, stored
 from nnapi_py.ops.activation import Clamp, Elu, Gelu, HardSwish, LeakyRelu, Logistic, Prelu, Tanh
 
@@ -23,11 +23,11 @@ _ERFC_POLYNOMIAL = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.2548
 
 @kernel(Clamp)
 @elementwise(lambda op, x, out: requantized(x, out, op.fuse_code))
-def clamp(op: Clamp, x: Tensor, out: Tensor) -> Any:
+def clamp(op: Clamp, x: TypedArray, out: TypedArray) -> Any:
     return out.tape.do(np.ndarray.clip, x.data, *ACTIVATION_RANGES[op.fuse_code], out=out.data)
 
 
-def _fixed_point_sigmoid(op: Logistic | Tanh, x: Tensor, out: Tensor) -> Array:
+def _fixed_point_sigmoid(op: Logistic | Tanh, x: TypedArray, out: TypedArray) -> Array:
     function = fixed_functions.tanh if isinstance(op, Tanh) else fixed_functions.logistic
     argument = rescaled(centered(x), x.type.scale * 2 ** (31 - _SIGMOID_INTEGER_BITS))
     return out.from_real(function(argument, _SIGMOID_INTEGER_BITS) / 2**31)
@@ -35,7 +35,7 @@ def _fixed_point_sigmoid(op: Logistic | Tanh, x: Tensor, out: Tensor) -> Array:
 
 @kernel(Logistic)
 @elementwise(_fixed_point_sigmoid)
-def logistic(op: Logistic, x: Tensor, out: Tensor) -> Any:
+def logistic(op: Logistic, x: TypedArray, out: TypedArray) -> Any:
     tape, y = out.tape, out.data
     tape.do(np.negative, x.data, out=y)
     tape.do(np.exp, y, out=y)
@@ -45,7 +45,7 @@ def logistic(op: Logistic, x: Tensor, out: Tensor) -> Any:
 
 @kernel(Tanh)
 @elementwise(_fixed_point_sigmoid)
-def tanh(op: Tanh, x: Tensor, out: Tensor) -> Any:
+def tanh(op: Tanh, x: TypedArray, out: TypedArray) -> Any:
     return out.tape.do(np.tanh, x.data, out=out.data)
 
 
@@ -59,7 +59,7 @@ def _shifted_16(x: Array, left: int) -> Array:
     return rounding_shift(x, -left) if left < 0 else WORD16.saturate(x << min(left, 16))
 
 
-def _fixed_point_hard_swish(op: HardSwish, x: Tensor, out: Tensor) -> Array:
+def _fixed_point_hard_swish(op: HardSwish, x: TypedArray, out: TypedArray) -> Array:
     """Android works in int16 here, on steps that are 128 times finer than the input's."""
     fine, fine_scale = centered(x) * 128, x.type.scale / 128
     mantissa, shift = _mantissa_16(fine_scale / (3 / 2**15))
@@ -75,7 +75,7 @@ def _fixed_point_hard_swish(op: HardSwish, x: Tensor, out: Tensor) -> Array:
 
 @kernel(HardSwish)
 @elementwise(_fixed_point_hard_swish)
-def hard_swish(op: HardSwish, x: Tensor, out: Tensor) -> Any:
+def hard_swish(op: HardSwish, x: TypedArray, out: TypedArray) -> Any:
     tape, gated = out.tape, out.data
     if np.may_share_memory(x.data, gated):  # a caller may bind one buffer to both
         gated = tape.scratch("gate", gated.shape, gated.dtype)
@@ -87,28 +87,28 @@ def hard_swish(op: HardSwish, x: Tensor, out: Tensor) -> Any:
 
 @kernel(Elu)
 @elementwise()
-def elu(op: Elu, x: Tensor, out: Tensor) -> Any:
+def elu(op: Elu, x: TypedArray, out: TypedArray) -> Any:
     return np.maximum(x.data, 0) + np.minimum(op.alpha * np.expm1(x.data), 0)
 
 
-def _leaking(x: Array, alpha: Array | float, out: Tensor) -> Any:
+def _leaking(x: Array, alpha: Array | float, out: TypedArray) -> Any:
     return np.add(np.maximum(x, 0), np.minimum(x, 0) * alpha, out=out.data)
 
 
 @kernel(LeakyRelu)
 @elementwise()
-def leaky_relu(op: LeakyRelu, x: Tensor, out: Tensor) -> Any:
+def leaky_relu(op: LeakyRelu, x: TypedArray, out: TypedArray) -> Any:
     return _leaking(x.data, op.alpha, out)
 
 
-def _fixed_point_prelu(op: Prelu, x: Tensor, alpha: Tensor, out: Tensor) -> Array:
+def _fixed_point_prelu(op: Prelu, x: TypedArray, alpha: TypedArray, out: TypedArray) -> Array:
     kept = rescaled(centered(x), float(np.float32(x.type.scale / out.type.scale)))
     return stored(np.where(centered(x) >= 0, kept, product_in_steps(x, alpha, out)), out)
 
 
 @kernel(Prelu)
 @elementwise(_fixed_point_prelu)
-def prelu(op: Prelu, x: Tensor, alpha: Tensor, out: Tensor) -> Any:
+def prelu(op: Prelu, x: TypedArray, alpha: TypedArray, out: TypedArray) -> Any:
     return _leaking(x.data, alpha.data, out)
 
 
@@ -126,7 +126,7 @@ def _normal_tail(x: Array) -> Any:
 
 @kernel(Gelu)
 @elementwise()
-def gelu(op: Gelu, x: Tensor, out: Tensor) -> Any:
+def gelu(op: Gelu, x: TypedArray, out: TypedArray) -> Any:
     if op.approximate:
         inner = math.sqrt(2 / math.pi) * x.data * (1 + 0.044715 * x.data * x.data)
         return x.data / 2 * (1 + np.tanh(inner))

@@ -7,7 +7,7 @@ import numpy as np
 from nnapi_py.core.errors import require
 from nnapi_py.core.quantization import round_half_away
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.elementwise import applying, centered, elementwise, rescaled, stored
 from nnapi_py.kernels.wrappers import activate
 from nnapi_py.ops.arithmetic import (
@@ -29,12 +29,14 @@ from nnapi_py.ops.arithmetic import (
 _HEADROOM = 2**20
 
 
-def _activated(ufunc: np.ufunc, op: Arithmetic, a: Tensor, b: Tensor, out: Tensor) -> Array:
+def _activated(
+    ufunc: np.ufunc, op: Arithmetic, a: TypedArray, b: TypedArray, out: TypedArray
+) -> Array:
     out.tape.do(ufunc, a.data, b.data, out=out.data)
     return activate(out, op.activation)
 
 
-def _fixed_point_sum(op: Add | Sub, a: Tensor, b: Tensor, out: Tensor) -> Array:
+def _fixed_point_sum(op: Add | Sub, a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
     common = 2 * max(a.type.scale, b.type.scale)
     sign = -1 if isinstance(op, Sub) else 1
     first = rescaled(centered(a) * _HEADROOM, a.type.scale / common)
@@ -45,17 +47,17 @@ def _fixed_point_sum(op: Add | Sub, a: Tensor, b: Tensor, out: Tensor) -> Array:
 
 @kernel(Add)
 @elementwise(_fixed_point_sum)
-def add(op: Add, a: Tensor, b: Tensor, out: Tensor) -> Array:
+def add(op: Add, a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
     return _activated(np.add, op, a, b, out)
 
 
 @kernel(Sub)
 @elementwise(_fixed_point_sum)
-def sub(op: Sub, a: Tensor, b: Tensor, out: Tensor) -> Array:
+def sub(op: Sub, a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
     return _activated(np.subtract, op, a, b, out)
 
 
-def product_in_steps(a: Tensor, b: Tensor, out: Tensor) -> Array:
+def product_in_steps(a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
     """a * b in steps of `out`. Android multiplies the two scales in float32."""
     scale = float(np.float32(a.type.scale * b.type.scale))
     return rescaled(centered(a) * centered(b), scale / out.type.scale)
@@ -63,28 +65,28 @@ def product_in_steps(a: Tensor, b: Tensor, out: Tensor) -> Array:
 
 @kernel(Mul)
 @elementwise(lambda op, a, b, out: stored(product_in_steps(a, b, out), out, op.activation))
-def mul(op: Mul, a: Tensor, b: Tensor, out: Tensor) -> Array:
+def mul(op: Mul, a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
     return _activated(np.multiply, op, a, b, out)
 
 
-def _division(out: Tensor) -> np.ufunc:
+def _division(out: TypedArray) -> np.ufunc:
     return np.floor_divide if out.data.dtype.kind == "i" else np.divide
 
 
 @kernel(Div)
 @elementwise()
-def div(op: Div, a: Tensor, b: Tensor, out: Tensor) -> Array:
+def div(op: Div, a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
     return _activated(_division(out), op, a, b, out)
 
 
 @kernel(FloorDiv)
 @elementwise()
-def floor_div(op: FloorDiv, a: Tensor, b: Tensor, out: Tensor) -> Any:
+def floor_div(op: FloorDiv, a: TypedArray, b: TypedArray, out: TypedArray) -> Any:
     # numpy's own floor division looks past the rounding of the quotient: its 1 // 0.1 is 9.
     return _division(out)(a.data, b.data) // 1
 
 
-def as_output(x: Tensor, out: Tensor) -> Any:
+def as_output(x: TypedArray, out: TypedArray) -> Any:
     """`x` as `out` stores it, for operations that choose between inputs.
 
     Here Android adds the zero point before it rounds.
@@ -95,7 +97,7 @@ def as_output(x: Tensor, out: Tensor) -> Any:
     return stored(round_half_away(steps + out.type.zero_point) - out.type.zero_point, out)
 
 
-def _choose(op: Extremum, a: Tensor, b: Tensor, out: Tensor) -> Any:
+def _choose(op: Extremum, a: TypedArray, b: TypedArray, out: TypedArray) -> Any:
     choose = np.maximum if isinstance(op, Maximum) else np.minimum
     return choose(as_output(a, out), as_output(b, out))
 
@@ -107,7 +109,7 @@ kernel(Atan2)(elementwise()(applying(np.arctan2)))
 
 @kernel(Pow)
 @elementwise()
-def power(op: Pow, a: Tensor, b: Tensor, out: Tensor) -> Any:
+def power(op: Pow, a: TypedArray, b: TypedArray, out: TypedArray) -> Any:
     if b.data.dtype.kind == "i":
         least = b.data.min(initial=0)
         require(least >= 0, f"an exponent is {least}; expected 0 or more with integers")
@@ -116,5 +118,5 @@ def power(op: Pow, a: Tensor, b: Tensor, out: Tensor) -> Any:
 
 @kernel(SquaredDifference)
 @elementwise()
-def squared_difference(op: SquaredDifference, a: Tensor, b: Tensor, out: Tensor) -> Any:
+def squared_difference(op: SquaredDifference, a: TypedArray, b: TypedArray, out: TypedArray) -> Any:
     return np.square(a.data - b.data, out=out.data)

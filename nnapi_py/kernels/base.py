@@ -1,9 +1,9 @@
 """How kernels are registered and called.
 
-A kernel is `function(op, *inputs, out)`. Each input is a Tensor, or None if omitted. `out` is the
-Tensor to fill, or a list of them. The kernel returns the values, in any array that casts to the
-output's dtype and has its size; one that has written them to `out.data` returns that. It may
-do its work through `out.tape`, as `tape.py` describes.
+A kernel is `function(op, *inputs, out)`. Each input is a TypedArray, or None if omitted. `out` is
+the TypedArray to fill, or a list of them. The kernel returns the values, in any array that casts
+to the output's dtype and has its size; one that has written them to `out.data` returns that. It
+may do its work through `out.tape`, as `tape.py` describes.
 """
 
 from __future__ import annotations
@@ -16,8 +16,8 @@ import numpy as np
 from nnapi_py.core import quantization
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.types import Array, OperandType
+from nnapi_py.declare.op import Op
 from nnapi_py.kernels.tape import NO_RECORDING, Tape
-from nnapi_py.ops.base import Op
 
 Kernel: TypeAlias = Callable[..., Any]
 _Function = TypeVar("_Function", bound=Kernel)
@@ -29,7 +29,7 @@ _MAX_DERIVED = 32  # arguments may follow shapes that change with every run
 
 
 @final
-class Tensor:
+class TypedArray:
     """An array with the type that gives it meaning. Kernels never write to their inputs."""
 
     __slots__ = ("_derived", "data", "tape", "type")
@@ -41,12 +41,12 @@ class Tensor:
         self._derived: dict[Hashable, Any] | None = None
 
     @classmethod
-    def empty(cls, type: OperandType) -> Tensor:
+    def empty(cls, type: OperandType) -> TypedArray:
         """An output to fill."""
         return cls(np.empty(type.dims, type.dtype), type)
 
     @classmethod
-    def unallocated(cls, type: OperandType) -> Tensor:
+    def unallocated(cls, type: OperandType) -> TypedArray:
         """An output whose shape depends on the values, so that the kernel makes its array."""
         return cls(_UNALLOCATED, type)
 
@@ -94,7 +94,7 @@ def has_kernel(kind: type[Op]) -> bool:
     return _find(kind) is not None
 
 
-def compute(op: Op, inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) -> None:
+def compute(op: Op, inputs: Sequence[TypedArray | None], outputs: Sequence[TypedArray]) -> None:
     """Run the kernel of `op`, and leave its results in `outputs`."""
     function = _KERNELS.get(type(op)) or _find(type(op))
     if function is None:
@@ -108,7 +108,7 @@ def compute(op: Op, inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) 
             _store(result, output)
 
 
-def _store(result: Array, output: Tensor) -> None:
+def _store(result: Array, output: TypedArray) -> None:
     if result is output.data:
         return
     output.tape.spoil()

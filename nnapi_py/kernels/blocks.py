@@ -5,14 +5,14 @@ from itertools import chain
 import numpy as np
 
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.wrappers import channels_last
 from nnapi_py.ops.blocks import BatchToSpaceNd, DepthToSpace, SpaceToBatchNd, SpaceToDepth
 
 
 @kernel(SpaceToDepth)
 @channels_last
-def space_to_depth(op: SpaceToDepth, x: Tensor, out: Tensor) -> Array:
+def space_to_depth(op: SpaceToDepth, x: TypedArray, out: TypedArray) -> Array:
     batch, rows, columns, _ = out.data.shape
     side = op.block_size
     return x.data.reshape(batch, rows, side, columns, side, x.data.shape[3]).swapaxes(2, 3)
@@ -20,7 +20,7 @@ def space_to_depth(op: SpaceToDepth, x: Tensor, out: Tensor) -> Array:
 
 @kernel(DepthToSpace)
 @channels_last
-def depth_to_space(op: DepthToSpace, x: Tensor, out: Tensor) -> Array:
+def depth_to_space(op: DepthToSpace, x: TypedArray, out: TypedArray) -> Array:
     batch, rows, columns, _ = x.data.shape
     side = op.block_size
     return x.data.reshape(batch, rows, columns, side, side, out.data.shape[3]).swapaxes(2, 3)
@@ -33,7 +33,7 @@ def _places_in_block(spatial_rank: int) -> tuple[range, range]:
 
 @kernel(SpaceToBatchNd)
 @channels_last
-def space_to_batch_nd(op: SpaceToBatchNd, x: Tensor, out: Tensor) -> Array:
+def space_to_batch_nd(op: SpaceToBatchNd, x: TypedArray, out: TypedArray) -> Array:
     _, blocks, rest = op.parts(out.type)
     margins = ((0, 0), *op.paddings, *[(0, 0)] * len(rest))
     padded = np.pad(x.data, margins, constant_values=op.fill(out.type))
@@ -43,7 +43,7 @@ def space_to_batch_nd(op: SpaceToBatchNd, x: Tensor, out: Tensor) -> Array:
 
 @kernel(BatchToSpaceNd)
 @channels_last
-def batch_to_space_nd(op: BatchToSpaceNd, x: Tensor, out: Tensor) -> Array:
+def batch_to_space_nd(op: BatchToSpaceNd, x: TypedArray, out: TypedArray) -> Array:
     _, blocks, rest = op.parts(x.type)
     in_image, in_batch = _places_in_block(len(blocks))
     split = x.data.reshape(*op.block_shape, len(out.data), *blocks, *rest)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from nnapi_py.declare.op import Op
 from nnapi_py.kernels.arithmetic import as_output
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.elementwise import applying
 from nnapi_py.kernels.wrappers import as_float32
 from nnapi_py.ops import comparison
-from nnapi_py.ops.base import Op
 
 _COMPARISONS: dict[type[Op], np.ufunc] = {
     comparison.Equal: np.equal,
@@ -22,7 +22,7 @@ _COMPARISONS: dict[type[Op], np.ufunc] = {
 }
 
 
-def _compare(ufunc: np.ufunc, op: Op, *inputs: Tensor, out: Tensor) -> Any:
+def _compare(ufunc: np.ufunc, op: Op, *inputs: TypedArray, out: TypedArray) -> Any:
     numbers = (as_float32(x) if x.type.is_quantized else x for x in inputs)
     return out.tape.do(ufunc, *(x.data for x in numbers), out=out.data)
 
@@ -36,5 +36,7 @@ kernel(comparison.LogicalNot)(applying(np.logical_not))
 
 
 @kernel(comparison.Select)
-def select(op: comparison.Select, condition: Tensor, a: Tensor, b: Tensor, out: Tensor) -> Any:
+def select(
+    op: comparison.Select, condition: TypedArray, a: TypedArray, b: TypedArray, out: TypedArray
+) -> Any:
     return np.where(condition.data, as_output(a, out), as_output(b, out))

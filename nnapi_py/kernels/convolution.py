@@ -11,7 +11,7 @@ from nnapi_py.kernels.accumulation import (
     room_for_sums,
     zero_bias,
 )
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.tape import NO_RECORDING, Tape
 from nnapi_py.kernels.window import Band, bands
 from nnapi_py.kernels.wrappers import channels_last
@@ -30,7 +30,7 @@ _BAND_ELEMENTS = 1 << 18
 _MANY_CHANNELS = 400
 
 
-def _bands(weights: Tensor, op: Convolution, x: OperandType, channels: int) -> list[Band]:
+def _bands(weights: TypedArray, op: Convolution, x: OperandType, channels: int) -> list[Band]:
     window = op.window(x, weights.type)
     rows, columns = window
     if isinstance(op, DepthwiseConv2D):
@@ -48,7 +48,9 @@ def _filters_last(filters: Array) -> Array:
 
 @kernel(Conv2D, GroupedConv2D)
 @channels_last
-def convolve(op: Convolution, x: Tensor, weights: Tensor, bias: Tensor, out: Tensor) -> Array:
+def convolve(
+    op: Convolution, x: TypedArray, weights: TypedArray, bias: TypedArray, out: TypedArray
+) -> Array:
     tape, filters = out.tape, out.data.shape[3]
     parts = weights.derived(_bands, op, x.type, filters)
     factors = prepared_weights(weights, x, _filters_last)
@@ -83,7 +85,7 @@ def _repeated(filters: Array, pixels: int) -> Array:
 @kernel(DepthwiseConv2D)
 @channels_last
 def convolve_depthwise(
-    op: DepthwiseConv2D, x: Tensor, weights: Tensor, bias: Tensor, out: Tensor
+    op: DepthwiseConv2D, x: TypedArray, weights: TypedArray, bias: TypedArray, out: TypedArray
 ) -> Array:
     tape, parts = out.tape, weights.derived(_bands, op, x.type, out.data.shape[3])
     # Whole rows are longer runs than pixels, but with a stride they have to be copied.
@@ -93,7 +95,7 @@ def convolve_depthwise(
     if op.multiplier > 1:
         copies = np.broadcast_to(x.data[..., np.newaxis], (*x.data.shape, op.multiplier))
         data = tape.packed("copies", copies).reshape(*x.data.shape[:3], -1)
-        x = Tensor(data, x.type.with_shape(data.shape))
+        x = TypedArray(data, x.type.with_shape(data.shape))
     for band in parts:
         target = out.data[band.target]
         sums = room_for_sums(tape, target, factors)
@@ -110,7 +112,7 @@ def convolve_depthwise(
 @kernel(TransposeConv2D)
 @channels_last
 def convolve_transposed(
-    op: TransposeConv2D, x: Tensor, weights: Tensor, bias: Tensor, out: Tensor
+    op: TransposeConv2D, x: TypedArray, weights: TypedArray, bias: TypedArray, out: TypedArray
 ) -> Array:
     factors = prepared_weights(weights, x, _filters_last)
     image = centered(x.data, x.type.zero_point, factors.dtype)
@@ -127,6 +129,8 @@ def convolve_transposed(
 
 
 @kernel(TransposeConvEx)
-def convolve_transposed_ex(op: TransposeConvEx, weights: Tensor, x: Tensor, out: Tensor) -> Array:
+def convolve_transposed_ex(
+    op: TransposeConvEx, weights: TypedArray, x: TypedArray, out: TypedArray
+) -> Array:
     convolve_transposed(op.standard, x, weights, zero_bias(len(weights.data)), out=out)
     return out.data

@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from nnapi_py.core.errors import BadDataError, OpFailedError
-from nnapi_py.core.log import logger
 from nnapi_py.core.text import counted
 from nnapi_py.core.types import Array, ExtensionType
-from nnapi_py.kernels.base import Tensor, kernel
-from nnapi_py.ops.base import Op
+from nnapi_py.declare.op import Op
+from nnapi_py.declare.slots import ANY, Form, tensor
+from nnapi_py.host.log import logger
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.ops.custom import ANY_INPUTS, Opaque
-from nnapi_py.ops.slots import ANY, Form, tensor
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -120,11 +120,14 @@ def load_installed_extensions() -> None:
 
 
 def _compute(
-    function: Callable[..., Any], op: Op, *inputs: Tensor | None, out: Tensor | Sequence[Tensor]
+    function: Callable[..., Any],
+    op: Op,
+    *inputs: TypedArray | None,
+    out: TypedArray | Sequence[TypedArray],
 ) -> Array | list[Array]:
     try:
         returned = function(*(operand and _argument(operand) for operand in inputs))
-        if isinstance(out, Tensor):
+        if isinstance(out, TypedArray):
             return _result(returned, out)
         if not isinstance(returned, tuple | list) or len(returned) != len(out):
             raise TypeError(f"expected it to return a tuple of {len(out)} arrays")
@@ -135,13 +138,13 @@ def _compute(
         raise OpFailedError(f"{type(error).__name__}: {error}") from error
 
 
-def _argument(operand: Tensor) -> Array | tuple[Array, bytes]:
+def _argument(operand: TypedArray) -> Array | tuple[Array, bytes]:
     array = (operand.real if operand.type.is_quantized else operand.data).view()
     array.flags.writeable = False
     return (array, operand.type.extension.data) if operand.type.extension else array
 
 
-def _result(returned: Any, output: Tensor) -> Array:
+def _result(returned: Any, output: TypedArray) -> Array:
     if returned is None:
         raise TypeError("it returned None; expected an array")
     if output.type.is_quantized:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.boxes import (
     Suppression,
     descending,
@@ -31,7 +31,7 @@ def _transformed(boxes: Array, deltas: Array, image_sizes: Array) -> Array:
     return np.minimum(np.maximum(corners, 0), image_sizes[..., [1, 0, 1, 0]])
 
 
-def _joined(images: Iterable[Sequence[Array]], out: Sequence[Tensor]) -> list[Array]:
+def _joined(images: Iterable[Sequence[Array]], out: Sequence[TypedArray]) -> list[Array]:
     """The results of each image, end to end, as the outputs store them."""
     columns = zip(*images, strict=True)
     return [to.from_real(np.concatenate(parts)) for parts, to in zip(columns, out, strict=True)]
@@ -40,11 +40,11 @@ def _joined(images: Iterable[Sequence[Array]], out: Sequence[Tensor]) -> list[Ar
 @kernel(AxisAlignedBboxTransform)
 def axis_aligned_bbox_transform(
     op: AxisAlignedBboxTransform,
-    boxes: Tensor,
-    deltas: Tensor,
-    batch_indexes: Tensor,
-    image_sizes: Tensor,
-    out: Tensor,
+    boxes: TypedArray,
+    deltas: TypedArray,
+    batch_indexes: TypedArray,
+    image_sizes: TypedArray,
+    out: TypedArray,
 ) -> Array:
     require_indexes(batch_indexes.data, len(image_sizes.data), "batch index")
     require_upright(boxes.real)
@@ -62,7 +62,11 @@ _DECAYS: dict[NmsKernel, Callable[[BoxWithNmsLimit, Array], Array]] = {
 
 @kernel(BoxWithNmsLimit)
 def box_with_nms_limit(
-    op: BoxWithNmsLimit, scores: Tensor, boxes: Tensor, batch_indexes: Tensor, out: list[Tensor]
+    op: BoxWithNmsLimit,
+    scores: TypedArray,
+    boxes: TypedArray,
+    batch_indexes: TypedArray,
+    out: list[TypedArray],
 ) -> list[Array]:
     def penalty(scores: Array, overlap: Array) -> tuple[Array, Array]:
         scores = scores * _DECAYS[op.nms_kernel](op, overlap)
@@ -84,11 +88,11 @@ def box_with_nms_limit(
 @kernel(GenerateProposals)
 def generate_proposals(
     op: GenerateProposals,
-    scores: Tensor,
-    deltas: Tensor,
-    anchors: Tensor,
-    image_sizes: Tensor,
-    out: list[Tensor],
+    scores: TypedArray,
+    deltas: TypedArray,
+    anchors: TypedArray,
+    image_sizes: TypedArray,
+    out: list[TypedArray],
 ) -> list[Array]:
     score_maps, delta_maps = real_images(scores, op.layout), real_images(deltas, op.layout)
     rows, columns = np.indices(score_maps.shape[1:3], np.float32)
@@ -130,7 +134,11 @@ def _detections(
 
 @kernel(DetectionPostprocessing)
 def detection_postprocessing(
-    op: DetectionPostprocessing, scores: Tensor, deltas: Tensor, anchors: Tensor, out: list[Tensor]
+    op: DetectionPostprocessing,
+    scores: TypedArray,
+    deltas: TypedArray,
+    anchors: TypedArray,
+    out: list[TypedArray],
 ) -> list[Array]:
     scales = np.array([op.y_scale, op.x_scale, op.height_scale, op.width_scale], np.float32)
     decoded = moved(anchors.real[:, :2], anchors.real[:, 2:], deltas.real[..., :4] / scales)

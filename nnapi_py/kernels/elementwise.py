@@ -16,10 +16,10 @@ from nnapi_py.core.codes import FuseCode
 from nnapi_py.core.fixed_point import multiplying_by, quantize_multiplier
 from nnapi_py.core.quantization import activation_range
 from nnapi_py.core.types import Array, OperandType
-from nnapi_py.kernels.base import Kernel, Tensor
+from nnapi_py.declare.op import Op
+from nnapi_py.declare.slots import FLOAT32
+from nnapi_py.kernels.base import Kernel, TypedArray
 from nnapi_py.kernels.wrappers import through_float
-from nnapi_py.ops.base import Op
-from nnapi_py.ops.slots import FLOAT32
 
 _BYTES = np.arange(256, dtype=np.uint8)
 # With fewer elements than this, a table of all pairs would take many runs to pay for itself.
@@ -36,7 +36,7 @@ def is_8_bit(operand: OperandType) -> bool:
     return operand.is_quantized and operand.dtype.itemsize == 1 and operand.channels is None
 
 
-def centered(x: Tensor) -> Array:
+def centered(x: TypedArray) -> Array:
     """The steps from the zero point to each element."""
     steps: Array = np.subtract(x.data, x.type.zero_point, dtype=np.int64)
     return steps
@@ -47,13 +47,13 @@ def rescaled(steps: Array, factor: float) -> Array:
     return _multiplying_by(factor)(steps)
 
 
-def stored(steps: Array, out: Tensor, activation: FuseCode = FuseCode.NONE) -> Array:
+def stored(steps: Array, out: TypedArray, activation: FuseCode = FuseCode.NONE) -> Array:
     """The elements of `out` that lie `steps` from its zero point, or as far as they can."""
     held: Array = np.clip(steps + out.type.zero_point, *activation_range(activation, out.type))
     return held
 
 
-def requantized(x: Tensor, out: Tensor, activation: FuseCode = FuseCode.NONE) -> Array:
+def requantized(x: TypedArray, out: TypedArray, activation: FuseCode = FuseCode.NONE) -> Array:
     """The elements of `x` with the scale and the zero point of `out`."""
     return stored(rescaled(centered(x), x.type.scale / out.type.scale), out, activation)
 
@@ -62,13 +62,15 @@ def requantized(x: Tensor, out: Tensor, activation: FuseCode = FuseCode.NONE) ->
 def _table(core: Kernel, op: Op, output: OperandType, *types: OperandType) -> Array:
     """What `core` gives for each combination of bytes."""
     grids = zip(np.ix_(*[_BYTES] * len(types)), types, strict=True)
-    inputs = [Tensor(grid.view(each.dtype), each.with_shape(grid.shape)) for grid, each in grids]
-    results = Tensor.empty(output.with_shape((len(_BYTES),) * len(types)))
+    inputs = [
+        TypedArray(grid.view(each.dtype), each.with_shape(grid.shape)) for grid, each in grids
+    ]
+    results = TypedArray.empty(output.with_shape((len(_BYTES),) * len(types)))
     results.data[...] = core(op, *inputs, out=results)
     return results.data.ravel()
 
 
-def _look_up(core: Kernel, op: Op, *inputs: Tensor, out: Tensor) -> Any:
+def _look_up(core: Kernel, op: Op, *inputs: TypedArray, out: TypedArray) -> Any:
     first, *second = (x.data.view(np.uint8) for x in inputs)
     if second and out.data.size < _FEWEST_FOR_PAIRS:
         return core(op, *inputs, out=out)
@@ -88,7 +90,7 @@ def elementwise(for_8_bits: Kernel | None = None) -> Callable[[Kernel], Kernel]:
         in_float = through_float(core)
 
         @wraps(core)
-        def in_any_type(op: Op, *inputs: Tensor, out: Tensor) -> Any:
+        def in_any_type(op: Op, *inputs: TypedArray, out: TypedArray) -> Any:
             if inputs[0].type.code is inputs[-1].type.code is out.type.code is FLOAT32:
                 return core(op, *inputs, out=out)
             if is_8_bit(inputs[0].type):

@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Sequence
 
 from nnapi_py.core.types import Array, OperandType
-from nnapi_py.kernels.base import Tensor, compute
-from nnapi_py.ops.base import Op
-from nnapi_py.ops.resolution import Deferred, fit
+from nnapi_py.declare.op import Op
+from nnapi_py.declare.resolution import Deferred, fit
+from nnapi_py.kernels.base import TypedArray, compute
 
 _KEPT_CASES = 256
 
@@ -17,7 +17,7 @@ class Evaluator:
         self._deferred, self._declared = deferred, declared
         self._cases: dict[Hashable, tuple[Op, list[OperandType]]] = {}
 
-    def resolve(self, inputs: Sequence[Tensor | None]) -> tuple[Op, list[OperandType]]:
+    def resolve(self, inputs: Sequence[TypedArray | None]) -> tuple[Op, list[OperandType]]:
         """The typed operation and its output types. Loops meet the same few, so they are kept."""
         slots = zip(self._deferred.signature.inputs, inputs, strict=True)
         case = tuple(x and (x.data.shape, slot.parameter and x.data.tobytes()) for slot, x in slots)
@@ -29,10 +29,10 @@ class Evaluator:
             self._cases[case] = resolved
         return resolved
 
-    def __call__(self, inputs: Sequence[Tensor | None]) -> list[Array]:
+    def __call__(self, inputs: Sequence[TypedArray | None]) -> list[Array]:
         """The outputs, in new arrays."""
         op, types = self.resolve(inputs)
-        make = Tensor.unallocated if op.sizes_depend_on_values else Tensor.empty
+        make = TypedArray.unallocated if op.sizes_depend_on_values else TypedArray.empty
         outputs = [make(output) for output in types]
         compute(op, self._deferred.tensors(inputs), outputs)
         if op.sizes_depend_on_values:

@@ -3,25 +3,25 @@
 import numpy as np
 
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.ops.generation import Fill, Range, Rank, Shape
 
 
 @kernel(Fill)
-def fill(op: Fill, out: Tensor) -> Array:
+def fill(op: Fill, out: TypedArray) -> Array:
     return np.broadcast_to(op.value, op.shape)
 
 
 @kernel(Range)
-def count(op: Range, out: Tensor) -> Array:
+def count(op: Range, out: TypedArray) -> Array:
     return op.start + op.delta * np.arange(out.data.size)
 
 
 @kernel(Rank)
-def rank(op: Rank, x: Tensor, out: Tensor) -> Array:
+def rank(op: Rank, x: TypedArray, out: TypedArray) -> Array:
     return np.array(x.data.ndim)
 
 
 @kernel(Shape)
-def shape(op: Shape, x: Tensor, out: Tensor) -> Array:
+def shape(op: Shape, x: TypedArray, out: TypedArray) -> Array:
     return np.array(x.data.shape)

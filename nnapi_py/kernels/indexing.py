@@ -6,13 +6,13 @@ import numpy as np
 
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.lookup import require_indexes
 from nnapi_py.ops.indexing import Gather, GatherNd, OneHot, ScatterNd, Where
 
 
 @kernel(Gather)
-def gather(op: Gather, x: Tensor, indices: Tensor, out: Tensor) -> Array:
+def gather(op: Gather, x: TypedArray, indices: TypedArray, out: TypedArray) -> Array:
     dims, axis, shared = x.data.shape, op.axis % x.data.ndim, op.shared(indices.type)
     require_indexes(indices.data.ravel(), dims[axis], "index")
     if not shared:
@@ -22,7 +22,7 @@ def gather(op: Gather, x: Tensor, indices: Tensor, out: Tensor) -> Array:
     return np.take_along_axis(x.data.reshape(batch, outer, dims[axis], inner), picks, 2)
 
 
-def _coordinates(indices: Tensor, dims: Dims) -> tuple[Array, ...]:
+def _coordinates(indices: TypedArray, dims: Dims) -> tuple[Array, ...]:
     """The checked columns of the indices, as numpy takes them."""
     columns = tuple(np.moveaxis(indices.data, -1, 0))
     for axis, column in enumerate(columns):
@@ -31,12 +31,12 @@ def _coordinates(indices: Tensor, dims: Dims) -> tuple[Array, ...]:
 
 
 @kernel(GatherNd)
-def gather_nd(op: GatherNd, x: Tensor, indices: Tensor, out: Tensor) -> Array:
+def gather_nd(op: GatherNd, x: TypedArray, indices: TypedArray, out: TypedArray) -> Array:
     return x.data[_coordinates(indices, x.data.shape)]
 
 
 @kernel(ScatterNd)
-def scatter_nd(op: ScatterNd, indices: Tensor, updates: Tensor, out: Tensor) -> Array:
+def scatter_nd(op: ScatterNd, indices: TypedArray, updates: TypedArray, out: TypedArray) -> Array:
     values = updates.real if updates.type.is_quantized else updates.data
     totals = np.zeros(op.shape, values.dtype)
     np.add.at(totals, _coordinates(indices, op.shape), values)
@@ -44,7 +44,7 @@ def scatter_nd(op: ScatterNd, indices: Tensor, updates: Tensor, out: Tensor) -> 
 
 
 @kernel(OneHot)
-def one_hot(op: OneHot, indices: Tensor, out: Tensor) -> Array:
+def one_hot(op: OneHot, indices: TypedArray, out: TypedArray) -> Array:
     in_range = (indices.data >= 0) & (indices.data < op.depth)
     out.data[...] = np.asarray(op.off)
     np.moveaxis(out.data, op.axis, -1)[in_range, indices.data[in_range]] = np.asarray(op.on)
@@ -52,5 +52,5 @@ def one_hot(op: OneHot, indices: Tensor, out: Tensor) -> Array:
 
 
 @kernel(Where)
-def where(op: Where, x: Tensor, out: Tensor) -> Array:
+def where(op: Where, x: TypedArray, out: TypedArray) -> Array:
     return np.argwhere(x.data != x.type.zero_point)

@@ -6,12 +6,12 @@ import numpy as np
 
 from nnapi_py.core.quantization import round_half_away
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.elementwise import stored
 from nnapi_py.ops.joining import Concatenation, Pack, Splitting
 
 
-def _as_part(x: Tensor, out: Tensor) -> Array:
+def _as_part(x: TypedArray, out: TypedArray) -> Array:
     """`x` as `out` stores it, with the float32 roundings of Android's concatenation."""
     if not out.type.is_quantized or x.type.quantization == out.type.quantization:
         return x.data
@@ -21,16 +21,16 @@ def _as_part(x: Tensor, out: Tensor) -> Array:
 
 
 @kernel(Concatenation)
-def concatenation(op: Concatenation, *inputs: Tensor, out: Tensor) -> Array:
+def concatenation(op: Concatenation, *inputs: TypedArray, out: TypedArray) -> Array:
     return np.concatenate([_as_part(x, out) for x in inputs], op.axis, out=out.data)
 
 
 @kernel(Pack)
-def pack(op: Pack, *inputs: Tensor, out: Tensor) -> Array:
+def pack(op: Pack, *inputs: TypedArray, out: TypedArray) -> Array:
     return np.stack([_as_part(x, out) for x in inputs], op.axis, out=out.data)
 
 
 @kernel(Splitting)
-def split(op: Splitting, x: Tensor, out: list[Tensor]) -> list[Array]:
+def split(op: Splitting, x: TypedArray, out: list[TypedArray]) -> list[Array]:
     ends = list(accumulate(op.lengths(x.data.shape[op.axis])))
     return np.split(x.data, ends[:-1], op.axis)

@@ -4,7 +4,7 @@ import numpy as np
 
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.farmhash import fingerprint64
 from nnapi_py.ops.lookup import EmbeddingLookup, HashtableLookup, LshProjection, LshType
 
@@ -17,14 +17,20 @@ def require_indexes(indexes: Array, count: int, role: str) -> None:
 
 
 @kernel(EmbeddingLookup)
-def embedding_lookup(op: EmbeddingLookup, lookups: Tensor, values: Tensor, out: Tensor) -> Array:
+def embedding_lookup(
+    op: EmbeddingLookup, lookups: TypedArray, values: TypedArray, out: TypedArray
+) -> Array:
     require_indexes(lookups.data, len(values.data), "lookup")
     return values.data.take(lookups.data, 0)
 
 
 @kernel(HashtableLookup)
 def hashtable_lookup(
-    op: HashtableLookup, lookups: Tensor, keys: Tensor, values: Tensor, out: list[Tensor]
+    op: HashtableLookup,
+    lookups: TypedArray,
+    keys: TypedArray,
+    values: TypedArray,
+    out: list[TypedArray],
 ) -> list[Array]:
     nearest = keys.data[: len(values.data) - 1].searchsorted(lookups.data)
     hits = keys.data[nearest] == lookups.data
@@ -39,7 +45,7 @@ def _bytes_of_rows(array: Array) -> Array:
 
 @kernel(LshProjection)
 def lsh_projection(
-    op: LshProjection, seeds: Tensor, x: Tensor, weights: Tensor | None, out: Tensor
+    op: LshProjection, seeds: TypedArray, x: TypedArray, weights: TypedArray | None, out: TypedArray
 ) -> Array:
     prefixes, rows = _bytes_of_rows(seeds.real.ravel()), _bytes_of_rows(x.data)
     keys = np.hstack([prefixes.repeat(len(rows), 0), np.tile(rows, (len(prefixes), 1))])

@@ -6,7 +6,7 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.recurrent import ACTIVATIONS, Cell, States, as_reals, over_sequence, sigmoid
 from nnapi_py.ops.lstm import (
     AUXILIARY_WEIGHTS,
@@ -75,7 +75,7 @@ class _FloatGate:
         return total
 
 
-def _lstm_cell(op: FloatLstmCell, tensors: Layer[Tensor]) -> Cell:
+def _lstm_cell(op: FloatLstmCell, tensors: Layer[TypedArray]) -> Cell:
     layer = as_reals(tensors)
     activation = ACTIVATIONS[op.activation]
     gates = {name: _FloatGate(name, layer) for name in op.gates(layer)}
@@ -96,11 +96,13 @@ def _lstm_cell(op: FloatLstmCell, tensors: Layer[Tensor]) -> Cell:
 
 
 @kernel(Lstm)
-def lstm(op: Lstm, *tensors: Tensor | None, out: list[Tensor]) -> list[Array]:
+def lstm(op: Lstm, *tensors: TypedArray | None, out: list[TypedArray]) -> list[Array]:
     output, cell = _lstm_cell(op, op.by_role(tensors)).once()
     return [np.zeros_like(out[0].data), output, cell, output]
 
 
 @kernel(UnidirectionalSequenceLstm, BidirectionalSequenceLstm)
-def sequence_lstm(op: OverSequence, *tensors: Tensor | None, out: list[Tensor]) -> list[Array]:
+def sequence_lstm(
+    op: OverSequence, *tensors: TypedArray | None, out: list[TypedArray]
+) -> list[Array]:
     return over_sequence(_lstm_cell, op, tensors)

@@ -11,7 +11,7 @@ from nnapi_py.kernels.accumulation import (
     room_for_sums,
     zero_bias,
 )
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.wrappers import as_float32
 from nnapi_py.ops.matmul import BatchMatmul, FullyConnected
 
@@ -22,7 +22,7 @@ def _transposed(matrices: Array, wanted: bool = True) -> Array:
 
 @kernel(FullyConnected)
 def fully_connected(
-    op: FullyConnected, x: Tensor, weights: Tensor, bias: Tensor, out: Tensor
+    op: FullyConnected, x: TypedArray, weights: TypedArray, bias: TypedArray, out: TypedArray
 ) -> Array:
     tape, factors = out.tape, prepared_weights(weights, x, _transposed)
     depth, units = factors.shape
@@ -36,7 +36,7 @@ def fully_connected(
 
 
 @kernel(BatchMatmul)
-def batch_matmul(op: BatchMatmul, a: Tensor, b: Tensor, out: Tensor) -> Array:
+def batch_matmul(op: BatchMatmul, a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
     tape = out.tape
     if not a.type.is_quantized:
         left = _transposed(as_float32(a).data, op.transpose_a)

@@ -7,7 +7,7 @@ import numpy as np
 from nnapi_py.core.fixed_point import inverse_square_root, multiply_by_quantized_multiplier
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.accumulation import centered
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.tape import NO_RECORDING
 from nnapi_py.kernels.window import reduce_along
 from nnapi_py.kernels.wrappers import channels_last, through_float
@@ -22,7 +22,7 @@ from nnapi_py.ops.window import Axis
 
 
 @kernel(L2Normalization)
-def l2_normalization(op: L2Normalization, x: Tensor, out: Tensor) -> Array:
+def l2_normalization(op: L2Normalization, x: TypedArray, out: TypedArray) -> Array:
     values = centered(x.data, x.type.zero_point, np.int64 if x.type.is_quantized else np.float32)
     squares = np.square(values).sum(op.axis, keepdims=True)
     if not x.type.is_quantized:
@@ -41,7 +41,9 @@ def l2_normalization(op: L2Normalization, x: Tensor, out: Tensor) -> Array:
 
 @kernel(LocalResponseNormalization)
 @through_float
-def local_response_normalization(op: LocalResponseNormalization, x: Tensor, out: Tensor) -> Array:
+def local_response_normalization(
+    op: LocalResponseNormalization, x: TypedArray, out: TypedArray
+) -> Array:
     dimension = op.axis % x.data.ndim
     size = x.data.shape[dimension]
     path = Axis(size, 2 * op.radius + 1, stride=1, dilation=1, before=op.radius, after=op.radius)
@@ -53,7 +55,7 @@ def local_response_normalization(op: LocalResponseNormalization, x: Tensor, out:
 @kernel(InstanceNormalization)
 @through_float
 @channels_last
-def instance_normalization(op: InstanceNormalization, x: Tensor, out: Tensor) -> Array:
+def instance_normalization(op: InstanceNormalization, x: TypedArray, out: TypedArray) -> Array:
     def mean(image: Array) -> Array:
         precise: Array = image.mean((1, 2), np.float64, keepdims=True)
         return precise.astype(np.float32)

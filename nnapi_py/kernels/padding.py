@@ -3,12 +3,12 @@
 import numpy as np
 
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.ops.padding import MirrorMode, MirrorPad, Padding
 
 
 @kernel(Padding)
-def pad(op: Padding, x: Tensor, out: Tensor) -> Array:
+def pad(op: Padding, x: TypedArray, out: TypedArray) -> Array:
     spans = zip(op.paddings, x.data.shape, strict=True)
     out.data[...] = np.asarray(op.fill(out.type))
     out.data[tuple(slice(before, before + size) for (before, _), size in spans)] = x.data
@@ -16,7 +16,7 @@ def pad(op: Padding, x: Tensor, out: Tensor) -> Array:
 
 
 @kernel(MirrorPad)
-def mirror_pad(op: MirrorPad, x: Tensor, out: Tensor) -> Array:
+def mirror_pad(op: MirrorPad, x: TypedArray, out: TypedArray) -> Array:
     if not op.paddings:
         return x.data
     return np.pad(x.data, op.paddings, "reflect" if op.mode == MirrorMode.REFLECT else "symmetric")

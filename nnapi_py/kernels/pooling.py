@@ -4,7 +4,7 @@ import numpy as np
 
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.accumulation import as_factors
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.tape import Tape
 from nnapi_py.kernels.window import reduce_along
 from nnapi_py.kernels.wrappers import activate, as_stored, channels_last, through_float
@@ -20,7 +20,7 @@ def _pool(tape: Tape, combine: np.ufunc, image: Array, window: Window, start: fl
 @kernel(MaxPool2D)
 @as_stored
 @channels_last
-def max_pool(op: MaxPool2D, x: Tensor, out: Tensor) -> Array:
+def max_pool(op: MaxPool2D, x: TypedArray, out: TypedArray) -> Array:
     least = np.iinfo(x.data.dtype).min if x.type.is_quantized else -np.inf
     out.tape.copy(_pool(out.tape, np.maximum, x.data, op.window(x.type), least), out.data)
     return activate(out, op.activation)
@@ -35,7 +35,7 @@ def _rounded_mean(sums: Array, of_padding: Array, count: Array) -> Array:
 @kernel(AveragePool2D)
 @as_stored
 @channels_last
-def average_pool(op: AveragePool2D, x: Tensor, out: Tensor) -> Array:
+def average_pool(op: AveragePool2D, x: TypedArray, out: TypedArray) -> Array:
     tape, window = out.tape, op.window(x.type)
     inside = window.pixels_inside()
     count = np.full_like(inside, op.size.width * op.size.height) if op.count_padding else inside
@@ -51,7 +51,7 @@ def average_pool(op: AveragePool2D, x: Tensor, out: Tensor) -> Array:
 @kernel(L2Pool2D)
 @through_float
 @channels_last
-def l2_pool(op: L2Pool2D, x: Tensor, out: Tensor) -> Array:
+def l2_pool(op: L2Pool2D, x: TypedArray, out: TypedArray) -> Array:
     tape, window = out.tape, op.window(x.type)
     squares = tape.do(np.square, x.data, out=tape.scratch("squares", x.data.shape, np.float32))
     sums = _pool(tape, np.add, squares, window)

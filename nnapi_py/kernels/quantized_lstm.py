@@ -21,7 +21,7 @@ from nnapi_py.core.fixed_point import (
 )
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.accumulation import centered
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.lstm import GateSums, clipped, gated_cell
 from nnapi_py.kernels.recurrent import Cell, States, over_sequence
 from nnapi_py.ops.lstm import BIAS, INPUT_WEIGHTS, LAYER_NORM, PEEPHOLE, RECURRENT_WEIGHTS
@@ -55,11 +55,11 @@ def _tanh(x: Array, integer_bits: int = _GATE_BITS) -> Array:
     return _table(tanh, integer_bits)[x]
 
 
-def _columns(weights: Tensor) -> Array:
+def _columns(weights: TypedArray) -> Array:
     return centered(weights.data.T, weights.type.zero_point, np.float64)
 
 
-def _product(x: Array, zero_point: int, weights: Tensor) -> Array:
+def _product(x: Array, zero_point: int, weights: TypedArray) -> Array:
     """(x - zero_point) @ weights.T. In float64 it is as exact, and has BLAS."""
     sums: Array = centered(x, zero_point, np.float64) @ weights.derived(_columns)
     return sums.astype(np.int64)
@@ -75,7 +75,7 @@ def _steps(clip: float, scale: float, word: Word) -> int:
     return int(np.minimum(np.float32(clip) / np.float32(scale), word.one)) if clip > 0 else 0
 
 
-def _layer_norm(x: Array, weights: Tensor, bias: Array, least_variance: int) -> Array:
+def _layer_norm(x: Array, weights: TypedArray, bias: Array, least_variance: int) -> Array:
     units, square_bits = x.shape[-1], 2 * _NORM_BITS
     total = x.sum(-1, keepdims=True) << _NORM_BITS
     mean = np.sign(total) * (np.abs(total) // units)
@@ -92,7 +92,7 @@ def _layer_norm(x: Array, weights: Tensor, bias: Array, least_variance: int) -> 
 class _IntegerGate:
     """Each term of its sum is rounded and saturated apart."""
 
-    def __init__(self, name: str, op: IntegerLstmCell, layer: Layer[Tensor]) -> None:
+    def __init__(self, name: str, op: IntegerLstmCell, layer: Layer[TypedArray]) -> None:
         x, weights = layer["input"], layer[INPUT_WEIGHTS.format(name)]
         self.output = layer["output state"].type
         self.recurrent_weights = layer[RECURRENT_WEIGHTS.format(name)]
@@ -123,7 +123,7 @@ class _IntegerGate:
         return total
 
 
-def _output_stage(op: IntegerLstmCell, layer: Layer[Tensor]) -> Callable[[Array], Array]:
+def _output_stage(op: IntegerLstmCell, layer: Layer[TypedArray]) -> Callable[[Array], Array]:
     """From the output gate times tanh of the cell, with 30 bits after the point, to the output."""
     is_android = isinstance(op, QuantizedLstm)
     zero_point = -op.hidden_zero_point if is_android else op.hidden_zero_point
@@ -146,7 +146,7 @@ def _output_stage(op: IntegerLstmCell, layer: Layer[Tensor]) -> Callable[[Array]
     return projected
 
 
-def _integer_cell(op: IntegerLstmCell, layer: Layer[Tensor]) -> Cell:
+def _integer_cell(op: IntegerLstmCell, layer: Layer[TypedArray]) -> Cell:
     gates = {name: _IntegerGate(name, op, layer) for name in op.gates(layer)}
     cell_bits = cell_integer_bits(layer["cell state"].type)
     cell_clip = _steps(op.cell_clip, layer["cell state"].type.scale, WORD16)
@@ -167,21 +167,23 @@ def _integer_cell(op: IntegerLstmCell, layer: Layer[Tensor]) -> Cell:
 
 
 @kernel(QuantizedLstm)
-def quantized_lstm(op: QuantizedLstm, *tensors: Tensor | None, out: list[Tensor]) -> list[Array]:
+def quantized_lstm(
+    op: QuantizedLstm, *tensors: TypedArray | None, out: list[TypedArray]
+) -> list[Array]:
     output, cell = _integer_cell(op, op.by_role(tensors)).once()
     return [output, cell, output]
 
 
 @kernel(IntegerSequenceLstm)
 def integer_sequence_lstm(
-    op: IntegerSequenceLstm, *tensors: Tensor | None, out: list[Tensor]
+    op: IntegerSequenceLstm, *tensors: TypedArray | None, out: list[TypedArray]
 ) -> list[Array]:
     return over_sequence(_integer_cell, op, tensors)
 
 
 @kernel(Quantized16BitLstm)
 def quantized_16bit_lstm(
-    op: Quantized16BitLstm, *tensors: Tensor, out: list[Tensor]
+    op: Quantized16BitLstm, *tensors: TypedArray, out: list[TypedArray]
 ) -> list[Array]:
     layer = op.by_role(tensors)
     x, output, cell = layer["input"], layer["output state"], layer["cell state"]

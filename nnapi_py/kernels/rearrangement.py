@@ -5,41 +5,41 @@ from itertools import chain
 import numpy as np
 
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.declare.vectors import with_axis
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.ops.rearrangement import BroadcastTo, ChannelShuffle, Reverse, Tile, Transpose
 from nnapi_py.ops.slicing import Slicing
-from nnapi_py.ops.vectors import with_axis
 
 
 @kernel(Transpose)
-def transpose(op: Transpose, x: Tensor, out: Tensor) -> Array:
+def transpose(op: Transpose, x: TypedArray, out: TypedArray) -> Array:
     return x.data.transpose(op.axes)
 
 
 @kernel(Reverse)
-def reverse(op: Reverse, x: Tensor, out: Tensor) -> Array:
+def reverse(op: Reverse, x: TypedArray, out: TypedArray) -> Array:
     return np.flip(x.data, op.axes)
 
 
 @kernel(ChannelShuffle)
-def channel_shuffle(op: ChannelShuffle, x: Tensor, out: Tensor) -> Array:
+def channel_shuffle(op: ChannelShuffle, x: TypedArray, out: TypedArray) -> Array:
     axis = op.axis % x.data.ndim
     grouped = with_axis(x.data.shape, axis, op.groups, x.data.shape[axis] // op.groups)
     return x.data.reshape(grouped).swapaxes(axis, axis + 1)
 
 
 @kernel(Tile)
-def tile(op: Tile, x: Tensor, out: Tensor) -> Array:
+def tile(op: Tile, x: TypedArray, out: TypedArray) -> Array:
     copies_and_sizes = tuple(chain(*zip(op.multiples, x.data.shape, strict=True)))
     spaced = np.expand_dims(x.data, tuple(range(0, len(copies_and_sizes), 2)))
     return np.broadcast_to(spaced, copies_and_sizes)
 
 
 @kernel(BroadcastTo)
-def broadcast_to(op: BroadcastTo, x: Tensor, out: Tensor) -> Array:
+def broadcast_to(op: BroadcastTo, x: TypedArray, out: TypedArray) -> Array:
     return np.broadcast_to(x.data, op.shape)
 
 
 @kernel(Slicing)
-def sliced(op: Slicing, x: Tensor, out: Tensor) -> Array:
+def sliced(op: Slicing, x: TypedArray, out: TypedArray) -> Array:
     return x.data[op.subscript(x.data.shape)]

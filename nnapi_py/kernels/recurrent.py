@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.wrappers import as_float32
 from nnapi_py.ops.recurrent import (
     Bidirectional,
@@ -67,7 +67,9 @@ class Cell(NamedTuple):
 
 
 def over_sequence(
-    cell: Callable[[Any, Layer[Tensor]], Cell], op: OverSequence, tensors: Sequence[Tensor | None]
+    cell: Callable[[Any, Layer[TypedArray]], Cell],
+    op: OverSequence,
+    tensors: Sequence[TypedArray | None],
 ) -> list[Array]:
     """The outputs of `op`, which runs one `cell` forward or one in each direction."""
     if not isinstance(op, Bidirectional):
@@ -79,12 +81,12 @@ def over_sequence(
     return [*outputs, *forward_states, *backward_states]
 
 
-def as_reals(layer: Layer[Tensor]) -> Layer[Array]:
+def as_reals(layer: Layer[TypedArray]) -> Layer[Array]:
     """Each tensor's values in float32."""
     return {role: as_float32(tensor).data for role, tensor in layer.items()}
 
 
-def _rnn_cell(op: RnnCell, tensors: Layer[Tensor]) -> Cell:
+def _rnn_cell(op: RnnCell, tensors: Layer[TypedArray]) -> Cell:
     layer = as_reals(tensors)
     activation = ACTIVATIONS[op.activation]
     drive = layer["input"] @ layer["weights"].T + layer["bias"]
@@ -98,25 +100,27 @@ def _rnn_cell(op: RnnCell, tensors: Layer[Tensor]) -> Cell:
 
 
 @kernel(Rnn)
-def rnn(op: Rnn, *tensors: Tensor, out: list[Tensor]) -> list[Array]:
+def rnn(op: Rnn, *tensors: TypedArray, out: list[TypedArray]) -> list[Array]:
     (state,) = _rnn_cell(op, op.by_role(tensors)).once()
     return [state, state]
 
 
 @kernel(UnidirectionalSequenceRnn, BidirectionalSequenceRnn)
-def sequence_rnn(op: OverSequence, *tensors: Tensor | None, out: list[Tensor]) -> list[Array]:
+def sequence_rnn(
+    op: OverSequence, *tensors: TypedArray | None, out: list[TypedArray]
+) -> list[Array]:
     return over_sequence(_rnn_cell, op, tensors)
 
 
 @kernel(Svdf)
 def svdf(
     op: Svdf,
-    x: Tensor,
-    feature_weights: Tensor,
-    time_weights: Tensor,
-    bias: Tensor | None,
-    state: Tensor,
-    out: list[Tensor],
+    x: TypedArray,
+    feature_weights: TypedArray,
+    time_weights: TypedArray,
+    bias: TypedArray | None,
+    state: TypedArray,
+    out: list[TypedArray],
 ) -> list[Array]:
     batch, units = out[1].type.dims
     history = state.data.astype(np.float32).reshape(batch, *time_weights.type.dims)

@@ -10,7 +10,7 @@ from nnapi_py.core.fixed_point import multiply_by_quantized_multiplier, quantize
 from nnapi_py.core.quantization import round_half_away
 from nnapi_py.core.shapes import AXES_INTO
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.boxes import extent, require_boxes, require_upright
 from nnapi_py.kernels.lookup import require_indexes
 from nnapi_py.kernels.wrappers import channels_last
@@ -24,12 +24,12 @@ _WEIGHT_STEPS = 255  # of the interpolation between quantised values
 _MAX_PEAK_OFFSET = 1.5
 
 
-def real_images(x: Tensor, layout: Layout) -> Array:
+def real_images(x: TypedArray, layout: Layout) -> Array:
     """The float32 numbers of `x`, as NHWC."""
     return x.real if layout is Layout.NHWC else x.real.transpose(AXES_INTO[Layout.NHWC])
 
 
-def _on_map(op: RegionOp, x: Tensor, boxes: Tensor, batch_indexes: Tensor) -> Array:
+def _on_map(op: RegionOp, x: TypedArray, boxes: TypedArray, batch_indexes: TypedArray) -> Array:
     """Each box as (y1, x1, y2, x2) in pixels of the map.
 
     Float16 boxes stay so, as on Android, because rounding decides which pixels a cell takes.
@@ -59,7 +59,7 @@ def _cell_maxima(image: Array, axis: int, first: Array, last: Array, cells: int)
 @kernel(RoiPooling)
 @channels_last
 def roi_pooling(
-    op: RoiPooling, x: Tensor, boxes: Tensor, batch_indexes: Tensor, out: Tensor
+    op: RoiPooling, x: TypedArray, boxes: TypedArray, batch_indexes: TypedArray, out: TypedArray
 ) -> Array:
     corners = round_half_away(_on_map(op, x, boxes, batch_indexes))
     # A cell that lies wholly beyond the edge takes this extra row or column.
@@ -95,7 +95,7 @@ def _sample_counts(op: RoiAlign, cell_sizes: Array, values_in_a_box: int) -> Arr
     return counts.astype(np.intp)
 
 
-def _quantized_mean(sums: Array, count: int, x: Tensor, out: Tensor) -> Array:
+def _quantized_mean(sums: Array, count: int, x: TypedArray, out: TypedArray) -> Array:
     scale = np.float32(x.type.scale) * np.float32(1 / _WEIGHT_STEPS) / out.type.scale / count
     steps = multiply_by_quantized_multiplier(sums.astype(np.int64), quantize_multiplier(scale))
     bounds = np.iinfo(out.type.dtype)
@@ -104,7 +104,9 @@ def _quantized_mean(sums: Array, count: int, x: Tensor, out: Tensor) -> Array:
 
 @kernel(RoiAlign)
 @channels_last
-def roi_align(op: RoiAlign, x: Tensor, boxes: Tensor, batch_indexes: Tensor, out: Tensor) -> Array:
+def roi_align(
+    op: RoiAlign, x: TypedArray, boxes: TypedArray, batch_indexes: TypedArray, out: TypedArray
+) -> Array:
     corners = _on_map(op, x, boxes, batch_indexes)
     _, height, width, depth = out.type.dims
     cell_sizes = np.maximum(extent(corners), 1) / np.array([height, width], corners.dtype)
@@ -146,7 +148,7 @@ def _fit_peak(around: Array, tolerance: float) -> tuple[Array, Array]:
 
 @kernel(HeatmapMaxKeypoint)
 def heatmap_max_keypoint(
-    op: HeatmapMaxKeypoint, heatmaps: Tensor, boxes: Tensor, out: list[Tensor]
+    op: HeatmapMaxKeypoint, heatmaps: TypedArray, boxes: TypedArray, out: list[TypedArray]
 ) -> list[Array]:
     require_upright(boxes.real)
     maps = real_images(heatmaps, op.layout)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.wrappers import as_stored, channels_last
 from nnapi_py.ops.resize import ResizeBilinear, ResizeNearestNeighbor
 
@@ -11,7 +11,7 @@ from nnapi_py.ops.resize import ResizeBilinear, ResizeNearestNeighbor
 @kernel(ResizeNearestNeighbor)
 @as_stored
 @channels_last
-def resize_nearest_neighbor(op: ResizeNearestNeighbor, x: Tensor, out: Tensor) -> Array:
+def resize_nearest_neighbor(op: ResizeNearestNeighbor, x: TypedArray, out: TypedArray) -> Array:
     rows, columns = map(op.nearest, x.data.shape[1:3], out.data.shape[1:3])
     batch, height, width, depth = x.data.shape
     places: Array = rows[:, None] * width + columns
@@ -21,7 +21,7 @@ def resize_nearest_neighbor(op: ResizeNearestNeighbor, x: Tensor, out: Tensor) -
 @kernel(ResizeBilinear)
 @as_stored
 @channels_last
-def resize_bilinear(op: ResizeBilinear, x: Tensor, out: Tensor) -> Array:
+def resize_bilinear(op: ResizeBilinear, x: TypedArray, out: TypedArray) -> Array:
     down, across = map(op.neighbours, x.data.shape[1:3], out.data.shape[1:3])
     # Without the columns that nothing reads, no step is much larger than the input or the output.
     read, places = np.unique([across.lower, across.upper], return_inverse=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.ops.sampling import RandomMultinomial
 
 _WORD = 2**32 - 1
@@ -30,7 +30,9 @@ def _uniform(key: int, stream: int, count: int) -> Array:
 
 
 @kernel(RandomMultinomial)
-def random_multinomial(op: RandomMultinomial, logits: Tensor, seeds: Tensor, out: Tensor) -> Array:
+def random_multinomial(
+    op: RandomMultinomial, logits: TypedArray, seeds: TypedArray, out: TypedArray
+) -> Array:
     key, stream = seeds.data.ravel()[:2].tolist()
     if key == stream == 0:
         key, stream = np.random.default_rng().integers(2**63, size=2).tolist()

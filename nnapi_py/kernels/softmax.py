@@ -8,19 +8,19 @@ import numpy as np
 from nnapi_py.core.fixed_functions import exp_of_negative, one_over_one_plus
 from nnapi_py.core.fixed_point import INT32_MAX, WORD32, rounding_shift
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.declare.vectors import with_axis
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.elementwise import is_8_bit, rescaled
 from nnapi_py.kernels.tape import Tape
 from nnapi_py.kernels.wrappers import through_float
 from nnapi_py.ops.softmax import Distribution, LogSoftmax, Softmax
-from nnapi_py.ops.vectors import with_axis
 
 # The integer bits that Android gives an exponent, and a sum of exponentials.
 _EXPONENT_BITS = 5
 _SUM_BITS = 12
 
 
-def _exponents(op: Distribution, x: Tensor, out: Tensor) -> Array:
+def _exponents(op: Distribution, x: TypedArray, out: TypedArray) -> Array:
     """beta * x, with x moved down so that no exponential overflows."""
     greatest = _along(np.maximum, op.axis, x.data, out.tape, initial=-np.inf)
     out.tape.do(np.subtract, x.data, greatest, out=out.data)
@@ -33,7 +33,7 @@ def _along(combine: np.ufunc, axis: int, x: Array, tape: Tape, initial: float = 
 
 
 @through_float
-def _float_softmax(op: Softmax, x: Tensor, out: Tensor) -> Array:
+def _float_softmax(op: Softmax, x: TypedArray, out: TypedArray) -> Array:
     tape = out.tape
     weights = tape.do(np.exp, _exponents(op, x, out), out=out.data)
     return tape.do(np.divide, weights, _along(np.add, op.axis, weights, tape), out=out.data)
@@ -47,7 +47,7 @@ def _fixed_point_weights(step: float) -> tuple[Array, Array]:
     return weights, rounding_shift(weights, _SUM_BITS)
 
 
-def _fixed_point_softmax(op: Softmax, x: Tensor, out: Tensor) -> Array:
+def _fixed_point_softmax(op: Softmax, x: TypedArray, out: TypedArray) -> Array:
     greatest = x.data.max(op.axis, keepdims=True, initial=np.iinfo(x.data.dtype).min)
     distances = np.subtract(greatest, x.data, dtype=np.intp)
     weights, terms = _fixed_point_weights(op.beta * x.type.scale)
@@ -60,12 +60,12 @@ def _fixed_point_softmax(op: Softmax, x: Tensor, out: Tensor) -> Array:
 
 
 @kernel(Softmax)
-def softmax(op: Softmax, x: Tensor, out: Tensor) -> Any:
+def softmax(op: Softmax, x: TypedArray, out: TypedArray) -> Any:
     return (_fixed_point_softmax if is_8_bit(x.type) else _float_softmax)(op, x, out=out)
 
 
 @kernel(LogSoftmax)
 @through_float
-def log_softmax(op: LogSoftmax, x: Tensor, out: Tensor) -> Any:
+def log_softmax(op: LogSoftmax, x: TypedArray, out: TypedArray) -> Any:
     exponents = _exponents(op, x, out)
     return exponents - np.log(np.exp(exponents).sum(op.axis, keepdims=True))

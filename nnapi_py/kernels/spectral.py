@@ -3,12 +3,12 @@
 import numpy as np
 
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.ops.spectral import ComplexAbs, Imag, Real, Rfft2D
 
 
 @kernel(Rfft2D)
-def rfft_2d(op: Rfft2D, x: Tensor, out: Tensor) -> Array:
+def rfft_2d(op: Rfft2D, x: TypedArray, out: TypedArray) -> Array:
     # In double precision, as TFLite does: a logarithm often follows, and magnifies the noise.
     precise = x.data.astype(np.float64)
     if op.fft_length[0] == 1:  # a row at a time, as for audio; numpy would not skip the columns
@@ -17,15 +17,15 @@ def rfft_2d(op: Rfft2D, x: Tensor, out: Tensor) -> Array:
 
 
 @kernel(ComplexAbs)
-def complex_abs(op: ComplexAbs, x: Tensor, out: Tensor) -> Array:
+def complex_abs(op: ComplexAbs, x: TypedArray, out: TypedArray) -> Array:
     return np.abs(x.data, out=out.data)
 
 
 @kernel(Real)
-def real(op: Real, x: Tensor, out: Tensor) -> Array:
+def real(op: Real, x: TypedArray, out: TypedArray) -> Array:
     return x.data.real
 
 
 @kernel(Imag)
-def imag(op: Imag, x: Tensor, out: Tensor) -> Array:
+def imag(op: Imag, x: TypedArray, out: TypedArray) -> Array:
     return x.data.imag

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from nnapi_py.kernels.base import Tensor, kernel
+from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.elementwise import applying, elementwise
 from nnapi_py.ops import unary
 
@@ -26,11 +26,11 @@ for _kind, _ufunc in _UFUNCS.items():
     kernel(_kind)(elementwise()(applying(_ufunc)))
 
 
-def _rsqrt(op: unary.Rsqrt, x: Tensor, out: Tensor) -> Any:
+def _rsqrt(op: unary.Rsqrt, x: TypedArray, out: TypedArray) -> Any:
     return 1 / np.sqrt(x.real)
 
 
-def _quantized_rsqrt(op: unary.Rsqrt, x: Tensor, out: Tensor) -> Any:
+def _quantized_rsqrt(op: unary.Rsqrt, x: TypedArray, out: TypedArray) -> Any:
     # Android gives the greatest value for a negative input too.
     return out.from_real(np.fmin(_rsqrt(op, x, out), np.inf))
 

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.accumulation import as_factors
-from nnapi_py.kernels.base import Tensor
+from nnapi_py.kernels.base import TypedArray
 from nnapi_py.kernels.tape import Tape
 from nnapi_py.ops.window import Axis, Window
 
@@ -29,7 +29,7 @@ class Band:
             self._margins = 1, 1, 1, 1
             self._places = _places(down)[:, None, :, None], _places(across)[:, None, :]
 
-    def patches(self, tape: Tape, x: Tensor, dtype: DTypeLike) -> Array:
+    def patches(self, tape: Tape, x: TypedArray, dtype: DTypeLike) -> Array:
         """`x` less its zero point, and zeros round it: [image, row, column, tap, tap, depth]."""
         image = self._framed(tape, x, dtype)
         shape = len(image), *self._counts, image.shape[3]
@@ -41,7 +41,7 @@ class Band:
         strides = batch, row * down, column * across, row * tap_down, column * tap_across, item
         return np.ndarray(shape, dtype, image, 0, strides)
 
-    def rows(self, tape: Tape, x: Tensor, dtype: DTypeLike) -> Array:
+    def rows(self, tape: Tape, x: TypedArray, dtype: DTypeLike) -> Array:
         """`patches` in long runs, for numpy's sake: [image, row, tap, tap, column and depth]."""
         height, width, taps_down, taps_across = self._counts
         down, across, tap_down, tap_across = self._jumps
@@ -59,7 +59,7 @@ class Band:
         shape = len(image), height, taps_down, taps_across, width * image.shape[3]
         return np.ndarray(shape, dtype, runs, 0, (batch, row * down, row * tap_down, tap, item))
 
-    def _framed(self, tape: Tape, x: Tensor, dtype: DTypeLike) -> Array:
+    def _framed(self, tape: Tape, x: TypedArray, dtype: DTypeLike) -> Array:
         zero = x.type.zero_point
         padded = _padded(tape, x.data[self._source], *self._margins, zero)
         return as_factors(tape, padded, zero, dtype)

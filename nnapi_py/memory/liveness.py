@@ -1,6 +1,5 @@
 """From which step to which a tensor's bytes are needed."""
 
-from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar
 
@@ -19,19 +18,6 @@ def settled_before(after: Sequence[Sequence[int]]) -> list[int]:
         settled.append(max((settled[other] for other in awaited), default=0) if unawaited else step)
         unawaited.add(step)
     return settled
-
-
-def lanes(after: Sequence[Sequence[int]], settled: Sequence[int]) -> list[int]:
-    """A lane for each step, such that two steps in one lane never run at once."""
-    chosen: list[int] = []
-    last_steps: OrderedDict[int, int] = OrderedDict()  # of each lane, oldest first, to that lane
-    for step, awaited in enumerate(after):
-        oldest = next(iter(last_steps), step)
-        ended = [*awaited, oldest] if oldest < settled[step] else awaited
-        before = next((other for other in ended if other in last_steps), None)
-        chosen.append(len(last_steps) if before is None else last_steps.pop(before))
-        last_steps[step] = chosen[step]
-    return chosen
 
 
 def lifetimes(

@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 
-from nnapi_py.ops.base import BY_CODE, BY_NAME, Op
+from nnapi_py.declare.op import BY_CODE, BY_NAME, Op
 
 __all__ = ["BY_CODE", "BY_NAME", "Op"]
 

@@ -3,9 +3,8 @@
 from typing import ClassVar
 
 from nnapi_py.core.codes import FuseCode, OperationCode
-from nnapi_py.ops.arithmetic import Binary
-from nnapi_py.ops.rules import output_quantization, same_quantization, up_to_4d
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.rules import output_quantization, same_quantization, up_to_4d
+from nnapi_py.declare.slots import (
     FLOATS,
     INPUT,
     INPUT_UP_TO_4D,
@@ -18,6 +17,7 @@ from nnapi_py.ops.slots import (
     tensor,
     typings,
 )
+from nnapi_py.ops.arithmetic import Binary
 from nnapi_py.ops.unary import Unary
 
 ACTIVATION_TYPES = (*typings(*FLOATS, *QUANT8S), *beyond(QUANT16_SYMM))

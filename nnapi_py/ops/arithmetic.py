@@ -7,9 +7,9 @@ from nnapi_py.core.codes import FuseCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, broadcast
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Limit, Op, Rule
-from nnapi_py.ops.rules import output_scale_above_product, up_to_4d
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.op import Limit, Op, Rule
+from nnapi_py.declare.rules import output_scale_above_product, up_to_4d
+from nnapi_py.declare.slots import (
     ACTIVATION,
     FLOATS,
     INT32,

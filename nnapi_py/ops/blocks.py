@@ -8,13 +8,20 @@ from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, from_nhwc
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Limit
+from nnapi_py.declare.op import Limit
+from nnapi_py.declare.rules import require_rank
+from nnapi_py.declare.slots import INPUT, LAYOUT, Form, Slot, scalar
+from nnapi_py.declare.vectors import (
+    Margins,
+    checked_sizes,
+    margin_totals,
+    margins,
+    require_length,
+    row,
+)
 from nnapi_py.ops.padding import zero_point_is_zero
 from nnapi_py.ops.rearrangement import Rearrangement
 from nnapi_py.ops.reshaping import MOVABLE_REALS
-from nnapi_py.ops.rules import require_rank
-from nnapi_py.ops.slots import INPUT, LAYOUT, Form, Slot, scalar
-from nnapi_py.ops.vectors import Margins, checked_sizes, margin_totals, margins, require_length, row
 from nnapi_py.ops.window import ImageOp
 
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.arithmetic import OPERANDS, Binary, Elementwise
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.slots import (
     BOOL8,
     FLOATS,
     INT32,
@@ -17,6 +16,7 @@ from nnapi_py.ops.slots import (
     tensor,
     typings,
 )
+from nnapi_py.ops.arithmetic import OPERANDS, Binary, Elementwise
 from nnapi_py.ops.unary import Unary
 
 

@@ -6,8 +6,8 @@ from typing import TypeAlias
 from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Limit, Op
-from nnapi_py.ops.slots import ANY, BOOL8, Form, tensor, typings
+from nnapi_py.declare.op import Limit, Op
+from nnapi_py.declare.slots import ANY, BOOL8, Form, tensor, typings
 
 _Types: TypeAlias = Sequence[OperandType]
 

@@ -6,10 +6,9 @@ from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.arithmetic import NUMBERS, Elementwise
-from nnapi_py.ops.base import Limit
-from nnapi_py.ops.rules import up_to_4d
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.op import Limit
+from nnapi_py.declare.rules import up_to_4d
+from nnapi_py.declare.slots import (
     BOOL8,
     FLOAT16,
     FLOAT32,
@@ -30,6 +29,7 @@ from nnapi_py.ops.slots import (
     tensor,
     typings,
 )
+from nnapi_py.ops.arithmetic import NUMBERS, Elementwise
 
 _RESULT = (tensor("output", R),)
 

@@ -9,14 +9,14 @@ from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, as_nhwc, from_nhwc
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Limit, Op
-from nnapi_py.ops.rules import (
+from nnapi_py.declare.op import Limit, Op
+from nnapi_py.declare.rules import (
     bias_scale_is_product,
     output_scale_above_product,
     require_dims,
     require_rank,
 )
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.slots import (
     ACTIVATION,
     FLOAT32,
     FLOATS,
@@ -34,7 +34,7 @@ from nnapi_py.ops.slots import (
     typings,
     vector,
 )
-from nnapi_py.ops.weights import MIXED_TYPINGS, scales_along
+from nnapi_py.declare.weights import MIXED_TYPINGS, scales_along
 from nnapi_py.ops.window import (
     DILATION,
     EXPLICIT_PADDING,

@@ -8,8 +8,8 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Op
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.op import Op
+from nnapi_py.declare.slots import (
     BOOL8,
     FLOAT32,
     FLOATS,
@@ -26,7 +26,7 @@ from nnapi_py.ops.slots import (
     tensor,
     typings,
 )
-from nnapi_py.ops.vectors import checked_sizes, row, single
+from nnapi_py.declare.vectors import checked_sizes, row, single
 
 
 class Fill(Op, code=OperationCode.FILL, level=4):

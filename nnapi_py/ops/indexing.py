@@ -8,11 +8,9 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.arithmetic import NUMBERS
-from nnapi_py.ops.base import Op
-from nnapi_py.ops.rearrangement import Rearrangement
-from nnapi_py.ops.rules import require_dims
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.op import Op
+from nnapi_py.declare.rules import require_dims
+from nnapi_py.declare.slots import (
     BOOL8,
     INPUT,
     INT64,
@@ -23,7 +21,9 @@ from nnapi_py.ops.slots import (
     tensor,
     typings,
 )
-from nnapi_py.ops.vectors import checked_sizes, row, single, with_axis
+from nnapi_py.declare.vectors import checked_sizes, row, single, with_axis
+from nnapi_py.ops.arithmetic import NUMBERS
+from nnapi_py.ops.rearrangement import Rearrangement
 
 INDICES = tensor("indices", N)
 _GATHER = Form((INPUT, scalar("axis"), INDICES))

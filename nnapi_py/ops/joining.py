@@ -9,12 +9,12 @@ from nnapi_py.core.limits import MAX_OPERANDS
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.text import counted
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Limit
+from nnapi_py.declare.op import Limit
+from nnapi_py.declare.rules import same_quantization, up_to_4d
+from nnapi_py.declare.slots import INPUT, UP_TO_4D, Form, scalar, tensor
+from nnapi_py.declare.vectors import row, with_axis
 from nnapi_py.ops.rearrangement import Rearrangement, require_from_front
 from nnapi_py.ops.reshaping import MOVABLE_REALS
-from nnapi_py.ops.rules import same_quantization, up_to_4d
-from nnapi_py.ops.slots import INPUT, UP_TO_4D, Form, scalar, tensor
-from nnapi_py.ops.vectors import row, with_axis
 
 AXIS = scalar("axis")
 COUNT = scalar("count")

@@ -8,10 +8,10 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Op, Rule
-from nnapi_py.ops.rules import require_rank, same_quantization
-from nnapi_py.ops.sizes import Sizes
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.op import Op, Rule
+from nnapi_py.declare.rules import require_rank, same_quantization
+from nnapi_py.declare.sizes import Sizes
+from nnapi_py.declare.slots import (
     FLOAT16,
     FLOAT32,
     FLOATS,

@@ -7,6 +7,20 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.sizes import Sizes
+from nnapi_py.declare.slots import (
+    FLOATS,
+    INPUT,
+    OUTPUT,
+    B,
+    Form,
+    Slot,
+    W,
+    flag,
+    real,
+    tensor,
+    typings,
+)
 from nnapi_py.ops.recurrent import (
     AUXILIARY_INPUT,
     CELL_ACTIVATION,
@@ -19,8 +33,6 @@ from nnapi_py.ops.recurrent import (
     bidirectional_forms,
     prefixed,
 )
-from nnapi_py.ops.sizes import Sizes
-from nnapi_py.ops.slots import FLOATS, INPUT, OUTPUT, B, Form, Slot, W, flag, real, tensor, typings
 
 GATES = ("input", "forget", "cell", "output")
 C = "C"  # the type of the cell state, and of the weights that multiply element by element

@@ -8,14 +8,14 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, broadcast
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Limit, Op
-from nnapi_py.ops.rules import (
+from nnapi_py.declare.op import Limit, Op
+from nnapi_py.declare.rules import (
     bias_scale_is_product,
     output_scale_above_product,
     require_dims,
     require_rank,
 )
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.slots import (
     ACTIVATION,
     FLOAT32,
     FLOATS,
@@ -32,7 +32,7 @@ from nnapi_py.ops.slots import (
     tensor,
     typings,
 )
-from nnapi_py.ops.weights import MIXED_TYPINGS, scales_along
+from nnapi_py.declare.weights import MIXED_TYPINGS, scales_along
 
 _ANDROID_RANKS = range(2, 5)
 _FULLY_CONNECTED = Form((tensor("input"), tensor("weights", W), tensor("bias", B), ACTIVATION))

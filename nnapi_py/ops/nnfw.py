@@ -11,13 +11,8 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops import activation, arithmetic, comparison, indexing, joining, reduction, unary
-from nnapi_py.ops.arithmetic import OPERANDS
-from nnapi_py.ops.base import Limit
-from nnapi_py.ops.conversion import Cast, conversions
-from nnapi_py.ops.indexing import INDICES
-from nnapi_py.ops.joining import AXIS, COUNT, INPUTS
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.op import Limit
+from nnapi_py.declare.slots import (
     ANY,
     BOOL8,
     FLOATS,
@@ -33,7 +28,12 @@ from nnapi_py.ops.slots import (
     typings,
     vector,
 )
-from nnapi_py.ops.vectors import row, single
+from nnapi_py.declare.vectors import row, single
+from nnapi_py.ops import activation, arithmetic, comparison, indexing, joining, reduction, unary
+from nnapi_py.ops.arithmetic import OPERANDS
+from nnapi_py.ops.conversion import Cast, conversions
+from nnapi_py.ops.indexing import INDICES
+from nnapi_py.ops.joining import AXIS, COUNT, INPUTS
 
 _NUMBERS = (*FLOATS, INT32, *QUANT8S)
 _TYPES = typings(*_NUMBERS)

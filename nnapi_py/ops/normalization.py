@@ -6,9 +6,9 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Limit, Op
-from nnapi_py.ops.rules import output_quantization, up_to_4d
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.op import Limit, Op
+from nnapi_py.declare.rules import output_quantization, up_to_4d
+from nnapi_py.declare.slots import (
     FLOATS,
     LAYOUT,
     QUANT8S,

@@ -8,11 +8,9 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Limit
-from nnapi_py.ops.rearrangement import Rearrangement, same_rank
-from nnapi_py.ops.reshaping import MOVABLE_REALS
-from nnapi_py.ops.rules import same_quantization, up_to_4d
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.op import Limit
+from nnapi_py.declare.rules import same_quantization, up_to_4d
+from nnapi_py.declare.slots import (
     FLOATS,
     INPUT,
     INPUT_UP_TO_4D,
@@ -23,7 +21,9 @@ from nnapi_py.ops.slots import (
     scalar,
     typings,
 )
-from nnapi_py.ops.vectors import Margins, margin_totals, margins
+from nnapi_py.declare.vectors import Margins, margin_totals, margins
+from nnapi_py.ops.rearrangement import Rearrangement, same_rank
+from nnapi_py.ops.reshaping import MOVABLE_REALS
 
 
 def zero_point_is_zero(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:

@@ -6,8 +6,8 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.rules import same_quantization
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.rules import same_quantization
+from nnapi_py.declare.slots import (
     ACTIVATION,
     FLOATS,
     LAYOUT,

@@ -7,21 +7,8 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.lstm import (
-    BIAS,
-    CLIPS,
-    GATES,
-    INPUT_WEIGHTS,
-    LAYER_NORMS,
-    RECURRENT_WEIGHTS,
-    STATES,
-    WEIGHTS,
-    LstmCell,
-    roles,
-)
-from nnapi_py.ops.recurrent import Layer, OverSequence, Recurrent, prefixed
-from nnapi_py.ops.sizes import Sizes
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.sizes import Sizes
+from nnapi_py.declare.slots import (
     INPUT,
     OUTPUT,
     QUANT8,
@@ -36,6 +23,19 @@ from nnapi_py.ops.slots import (
     tensor,
     typings,
 )
+from nnapi_py.ops.lstm import (
+    BIAS,
+    CLIPS,
+    GATES,
+    INPUT_WEIGHTS,
+    LAYER_NORMS,
+    RECURRENT_WEIGHTS,
+    STATES,
+    WEIGHTS,
+    LstmCell,
+    roles,
+)
+from nnapi_py.ops.recurrent import Layer, OverSequence, Recurrent, prefixed
 
 # The step of a gate's 16-bit input, which then spans -8 to 8.
 GATE_SCALE = 2.0**-12

@@ -8,11 +8,11 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Limit, Op, Rule
+from nnapi_py.declare.op import Limit, Op, Rule
+from nnapi_py.declare.rules import same_quantization, up_to_4d
+from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
+from nnapi_py.declare.vectors import checked_sizes, flattened, require_length, row
 from nnapi_py.ops.reshaping import MOVABLE, MOVABLE_REALS
-from nnapi_py.ops.rules import same_quantization, up_to_4d
-from nnapi_py.ops.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
-from nnapi_py.ops.vectors import checked_sizes, flattened, require_length, row
 
 
 class Rearrangement(Op):

@@ -12,9 +12,9 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Op
-from nnapi_py.ops.sizes import Sizes
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.op import Op
+from nnapi_py.declare.sizes import Sizes
+from nnapi_py.declare.slots import (
     FLOATS,
     INPUT,
     OUTPUT,

@@ -8,10 +8,9 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.arithmetic import NUMBERS
-from nnapi_py.ops.base import Op, Rule
-from nnapi_py.ops.rules import same_quantization, up_to_4d
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.op import Op, Rule
+from nnapi_py.declare.rules import same_quantization, up_to_4d
+from nnapi_py.declare.slots import (
     BOOL8,
     FLOATS,
     INPUT,
@@ -27,7 +26,8 @@ from nnapi_py.ops.slots import (
     tensor,
     typings,
 )
-from nnapi_py.ops.vectors import row, single, with_axis
+from nnapi_py.declare.vectors import row, single, with_axis
+from nnapi_py.ops.arithmetic import NUMBERS
 
 _OR_ANY_NUMBER = (*beyond(*NUMBERS), *beyond(*NUMBERS, N=INT64))
 

@@ -4,6 +4,9 @@ from nnapi_py.core.codes import Layout, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, Shape, from_nhwc
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.rules import same_quantization
+from nnapi_py.declare.sizes import Sizes
+from nnapi_py.declare.slots import LAYOUT, Form, scalar, tensor
 from nnapi_py.ops.detection import (
     BATCH_INDEXES,
     BOXES,
@@ -13,9 +16,6 @@ from nnapi_py.ops.detection import (
     image_axes,
     require_positive,
 )
-from nnapi_py.ops.rules import same_quantization
-from nnapi_py.ops.sizes import Sizes
-from nnapi_py.ops.slots import LAYOUT, Form, scalar, tensor
 from nnapi_py.ops.window import ImageOp
 
 _INPUTS = (

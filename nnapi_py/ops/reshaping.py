@@ -8,9 +8,9 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Op, Rule
-from nnapi_py.ops.rules import same_quantization, up_to_4d
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.op import Op, Rule
+from nnapi_py.declare.rules import same_quantization, up_to_4d
+from nnapi_py.declare.slots import (
     FLOATS,
     INPUT,
     INPUT_UP_TO_4D,
@@ -21,7 +21,7 @@ from nnapi_py.ops.slots import (
     scalar,
     typings,
 )
-from nnapi_py.ops.vectors import checked_sizes, flattened, row
+from nnapi_py.declare.vectors import checked_sizes, flattened, row
 
 # The types that Android can move about; its older operations leave out the integers.
 MOVABLE = or_any_type(*typings(*FLOATS, INT32, *QUANT8S))

@@ -11,8 +11,8 @@ from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.quantization import round_half_away
 from nnapi_py.core.shapes import Dims, from_nhwc
 from nnapi_py.core.types import Array, OperandType
-from nnapi_py.ops.rules import same_quantization
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.rules import same_quantization
+from nnapi_py.declare.slots import (
     FLOATS,
     LAYOUT,
     QUANT8S,

@@ -4,9 +4,9 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Op
-from nnapi_py.ops.sizes import Sizes
-from nnapi_py.ops.slots import FLOATS, INT32, Form, scalar, tensor, typings
+from nnapi_py.declare.op import Op
+from nnapi_py.declare.sizes import Sizes
+from nnapi_py.declare.slots import FLOATS, INT32, Form, scalar, tensor, typings
 
 
 class RandomMultinomial(Op, code=OperationCode.RANDOM_MULTINOMIAL, level=3):

@@ -11,11 +11,11 @@ from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.rules import up_to_4d
+from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
+from nnapi_py.declare.vectors import require_length, row
 from nnapi_py.ops.rearrangement import Rearrangement
 from nnapi_py.ops.reshaping import MOVABLE_REALS
-from nnapi_py.ops.rules import up_to_4d
-from nnapi_py.ops.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
-from nnapi_py.ops.vectors import require_length, row
 
 Subscript: TypeAlias = tuple[slice | int | EllipsisType | None, ...]
 

@@ -6,10 +6,9 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.activation import ACTIVATION_TYPES, PROBABILITY_OUTPUT
-from nnapi_py.ops.base import Limit, Op
-from nnapi_py.ops.rules import up_to_4d
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.op import Limit, Op
+from nnapi_py.declare.rules import up_to_4d
+from nnapi_py.declare.slots import (
     FLOATS,
     INPUT,
     INPUT_UP_TO_4D,
@@ -21,6 +20,7 @@ from nnapi_py.ops.slots import (
     scalar,
     typings,
 )
+from nnapi_py.ops.activation import ACTIVATION_TYPES, PROBABILITY_OUTPUT
 
 
 def _is_2d_or_4d(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:

@@ -5,8 +5,8 @@ import numpy as np
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
-from nnapi_py.ops.base import Op
-from nnapi_py.ops.slots import COMPLEX64, FLOAT32, Form, tensor, typings, vector
+from nnapi_py.declare.op import Op
+from nnapi_py.declare.slots import COMPLEX64, FLOAT32, Form, tensor, typings, vector
 
 
 class Rfft2D(Op, name="RFFT2D"):

@@ -1,9 +1,8 @@
 """Mathematical functions of one number."""
 
 from nnapi_py.core.codes import OperationCode
-from nnapi_py.ops.arithmetic import NUMBERS, Elementwise
-from nnapi_py.ops.rules import up_to_4d
-from nnapi_py.ops.slots import (
+from nnapi_py.declare.rules import up_to_4d
+from nnapi_py.declare.slots import (
     FLOATS,
     INPUT,
     INPUT_UP_TO_4D,
@@ -14,6 +13,7 @@ from nnapi_py.ops.slots import (
     beyond,
     typings,
 )
+from nnapi_py.ops.arithmetic import NUMBERS, Elementwise
 
 
 class Unary(Elementwise):

@@ -11,9 +11,9 @@ from nnapi_py.core.codes import FuseCode, Layout, PaddingCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Dims, as_nhwc, from_nhwc
 from nnapi_py.core.types import Array, OperandType
-from nnapi_py.ops.base import Op
-from nnapi_py.ops.rules import require_rank
-from nnapi_py.ops.slots import group, scalar
+from nnapi_py.declare.op import Op
+from nnapi_py.declare.rules import require_rank
+from nnapi_py.declare.slots import group, scalar
 
 
 class Size(NamedTuple):

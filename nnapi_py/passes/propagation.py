@@ -7,10 +7,10 @@ A node that fails here stays deferred, and so fails again at the run, which is w
 import numpy as np
 
 from nnapi_py.core.errors import Error
+from nnapi_py.declare.resolution import Deferred
 from nnapi_py.ir.graph import Graph, Node, Value
-from nnapi_py.kernels import Tensor, compute, has_kernel
+from nnapi_py.kernels import TypedArray, compute, has_kernel
 from nnapi_py.ops.control_flow import ControlFlow
-from nnapi_py.ops.resolution import Deferred
 
 # Folding may unpack weights, but should not turn a FILL into a huge constant.
 _MAX_GROWTH = 4
@@ -57,7 +57,7 @@ def _fold(node: Node) -> bool:
         return False
     if not (node.op.is_pure and has_kernel(node.kind)):
         return False
-    results = [Tensor.empty(value.type) for value in node.outputs]
+    results = [TypedArray.empty(value.type) for value in node.outputs]
     try:
         with np.errstate(all="ignore"):
             compute(node.op, [value and _tensor(value) for value in node.inputs], results)
@@ -68,6 +68,6 @@ def _fold(node: Node) -> bool:
     return True
 
 
-def _tensor(value: Value) -> Tensor:
+def _tensor(value: Value) -> TypedArray:
     shape_only = np.broadcast_to(np.zeros((), value.type.dtype), value.type.dims)
-    return Tensor(shape_only if value.data is None else value.data, value.type)
+    return TypedArray(shape_only if value.data is None else value.data, value.type)

@@ -9,8 +9,8 @@ from pathlib import Path
 from nnapi_py.compiler.program import Program, supported_operations
 from nnapi_py.core.codes import PreferenceCode, PriorityCode, ResultCode
 from nnapi_py.core.errors import BadDataError, Error
-from nnapi_py.core.gate import gate
 from nnapi_py.devices.base import Device
+from nnapi_py.host.gate import gate
 from nnapi_py.runtime import extensions
 from nnapi_py.runtime.checks import item, member
 from nnapi_py.runtime.memory import Side

@@ -9,9 +9,9 @@ from time import monotonic_ns
 
 from nnapi_py.core.codes import DurationCode, ResultCode
 from nnapi_py.core.errors import BadStateError, Error, OpFailedError
-from nnapi_py.core.gate import gate, start_thread
 from nnapi_py.core.limits import MAX_LOOP_TIMEOUT_NS
 from nnapi_py.execution.limits import DEFAULT_LIMITS, RunLimits
+from nnapi_py.host.gate import gate, start_thread
 from nnapi_py.runtime import extensions
 from nnapi_py.runtime.bindings import Bindings
 from nnapi_py.runtime.checks import check_static, item

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import ExtensionType
+from nnapi_py.declare.op import Op
 from nnapi_py.kernels import custom
-from nnapi_py.ops.base import Op
 from nnapi_py.ops.custom import Opaque
 
 _CODE_BITS = 16

@@ -13,9 +13,9 @@ import numpy as np
 from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.limits import MAX_NESTING, MAX_OPERANDS, MAX_OPERATIONS
-from nnapi_py.core.log import logger
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import ELEMENTS, Array, OperandType
+from nnapi_py.host.log import logger
 from nnapi_py.ir.order import operation_label
 from nnapi_py.ir.spec import OMITTED, ModelSpec, Omitted, Operand, Operation
 from nnapi_py.ops import BY_CODE, Op

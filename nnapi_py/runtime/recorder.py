@@ -8,11 +8,11 @@ from pathlib import Path
 from threading import Lock
 
 from nnapi_py.core.errors import Error
-from nnapi_py.core.log import logger
 from nnapi_py.core.types import Array
 from nnapi_py.execution.limits import DEFAULT_LIMITS, RunLimits
 from nnapi_py.execution.plan import Plan
-from nnapi_py.frontends import capture
+from nnapi_py.formats import capture
+from nnapi_py.host.log import logger
 from nnapi_py.ir.spec import ModelSpec
 
 _serials = itertools.count(1)

@@ -17,8 +17,8 @@ from collections import Counter
 import numpy as np
 
 from nnapi_py.core.codes import OperandCode, ResultCode
-from nnapi_py.core.log import logger
 from nnapi_py.core.types import ELEMENTS
+from nnapi_py.host.log import logger
 from nnapi_py.ops import BY_CODE
 from tests.abi.client import (
     FUNCTIONS,

@@ -3,7 +3,7 @@
 import pytest
 
 import nnapi_py as nn
-from nnapi_py.frontends import capture
+from nnapi_py.formats import capture
 from tests.abi.client import add_model, describe_add, floats
 
 

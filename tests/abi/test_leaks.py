@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from nnapi_py.core.gate import gate
+from nnapi_py.host.gate import gate
 from nnapi_py.runtime.compilation import Compilation
 from nnapi_py.runtime.memory import Memory
 from tests.abi.client import add_model, floats

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import nnapi_py as nn
-from nnapi_py import frontends
+from nnapi_py import formats
 from nnapi_py.execution import assembly
 from nnapi_py.memory.planners import peak_live_bytes, plan_arena
 from tests.graphs import compiled
@@ -35,7 +35,7 @@ def test_the_default_arena_is_within_a_tenth_of_the_live_bytes(monkeypatch, name
         "plan_arena",
         lambda blocks, how: planned.extend(blocks) or plan_arena(blocks, how),
     )
-    plan = compiled(frontends.load(SHARED / "models" / f"{name}.tflite")).plan
+    plan = compiled(formats.load(SHARED / "models" / f"{name}.tflite")).plan
     assert 0 < plan.arena_bytes <= 1.1 * peak_live_bytes(planned)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nnapi_py.compiler import roster
+from nnapi_py.compiler import device_set
 from nnapi_py.compiler.measurement import write_profile
 from nnapi_py.compiler.profile import DeviceTimes, Profile, operation_key
 from nnapi_py.core.codes import Layout
@@ -98,7 +98,7 @@ class Uneven(FakeDevice):
 
 def test_from_measured_times_heft_finds_the_split_and_beats_each_device(monkeypatch, tmp_path):
     devices = Uneven("a", Tanh), Uneven("b", Logistic)
-    monkeypatch.setattr(roster, "available_devices", lambda settings: devices)
+    monkeypatch.setattr(device_set, "available_devices", lambda settings: devices)
     spec, path = chain(*[Tanh] * 3, *[Logistic] * 3), tmp_path / "profile.json"
     write_profile(spec, Settings(profile=path))
     split = compiled(spec, *devices, scheduler="heft", profile=path)
@@ -114,7 +114,7 @@ def test_from_measured_times_heft_finds_the_split_and_beats_each_device(monkeypa
 
 def test_a_profile_gathers_several_models_and_the_cost_of_a_layout(monkeypatch, tmp_path):
     device = FakeDevice("a", layout=Layout.NCHW)
-    monkeypatch.setattr(roster, "available_devices", lambda settings: [device])
+    monkeypatch.setattr(device_set, "available_devices", lambda settings: [device])
     settings = Settings(profile=tmp_path / "new" / "profile.json")
     write_profile(convolution_chain(Tanh()), settings)
     write_profile(chain(Logistic), settings)

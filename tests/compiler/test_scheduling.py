@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nnapi_py.compiler import roster
+from nnapi_py.compiler import device_set
 from nnapi_py.compiler.program import Program, supported_operations
 from nnapi_py.core.codes import ResultCode
 from nnapi_py.core.errors import BadDataError, Error
@@ -26,7 +26,7 @@ CHAIN = convolution_chain(Tanh(), Logistic())
 @pytest.fixture
 def unpinned(monkeypatch):
     def compile_with(spec, *devices, **settings):
-        monkeypatch.setattr(roster, "available_devices", lambda settings: devices)
+        monkeypatch.setattr(device_set, "available_devices", lambda settings: devices)
         return Program(spec, None, Settings(**settings))
 
     return compile_with

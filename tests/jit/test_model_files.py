@@ -4,9 +4,9 @@ import pytest
 
 from nnapi_py.api.compiled import initial_state
 from nnapi_py.devices.jit import JitDevice
-from tests.frontends.flatbuffer import flatbuffer, load
-from tests.frontends.operator_cases import CASES, HYBRID_CASES
-from tests.frontends.test_operators import assert_same, first_operator
+from tests.formats.flatbuffer import flatbuffer, load
+from tests.formats.operator_cases import CASES, HYBRID_CASES
+from tests.formats.test_operators import assert_same, first_operator
 from tests.graphs import REFERENCE, compiled, run
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from nnapi_py.core.codes import FuseCode, Layout, PaddingCode
 from nnapi_py.core.errors import OpFailedError
-from nnapi_py.kernels import Tensor, compute
+from nnapi_py.kernels import TypedArray, compute
 from nnapi_py.ops.convolution import (
     Conv2D,
     DepthwiseConv2D,
@@ -34,7 +34,7 @@ def run_in_both_layouts(op, layer):
     x, weights, bias, out = layer
     result = run_op(op, x, weights, bias, out=out)
     planes = x.data.transpose(0, 3, 1, 2).copy()
-    x = Tensor(planes, x.type.with_shape(planes.shape))
+    x = TypedArray(planes, x.type.with_shape(planes.shape))
     other = run_op(op.in_layout(Layout.NCHW), x, weights, bias, out=out)
     np.testing.assert_array_equal(other.transpose(0, 2, 3, 1), result)
     return result
@@ -182,7 +182,7 @@ def test_a_result_may_be_empty(image, expected):
 
 def test_constants_are_prepared_once():
     layer = Layer.random(np.random.default_rng(0), ("int8", "channels"), (1, 4, 4, 2), (3, 1, 1, 2))
-    first, second = (Tensor.empty(layer.out.with_shape((1, 4, 4, 3))) for _ in range(2))
+    first, second = (TypedArray.empty(layer.out.with_shape((1, 4, 4, 3))) for _ in range(2))
     compute(Conv2D(), layer[:3], [first])
     layer.weights.data = layer.bias.data = None
     compute(Conv2D(), layer[:3], [second])

@@ -9,9 +9,10 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.levels import LATEST
 from nnapi_py.core.types import ELEMENTS
+from nnapi_py.declare import signature
+from nnapi_py.declare.resolution import Deferred
 from nnapi_py.kernels.evaluation import Evaluator
-from nnapi_py.ops import BY_NAME, signature
-from nnapi_py.ops.resolution import Deferred
+from nnapi_py.ops import BY_NAME
 from tests.support import tensor, type_of
 
 FLOAT, INT, BYTE = type_of(np.float32), type_of(np.int32), type_of(np.uint8, None, 1)

@@ -7,7 +7,7 @@ import numpy as np
 from nnapi_py.core.codes import FuseCode
 from nnapi_py.core.fixed_point import multiply_by_quantized_multiplier, quantize_multiplier
 from nnapi_py.core.types import OperandType
-from nnapi_py.kernels import Tensor
+from nnapi_py.kernels import TypedArray
 from tests.support import tensor, type_of
 
 # The dtypes of the input and of the weights. "channels" is int8 with a scale for each channel.
@@ -59,9 +59,9 @@ def assert_matches(result, expected):
 
 
 class Layer(NamedTuple):
-    x: Tensor
-    weights: Tensor
-    bias: Tensor
+    x: TypedArray
+    weights: TypedArray
+    bias: TypedArray
     out: OperandType
 
     @classmethod

@@ -6,7 +6,7 @@ import pytest
 
 from nnapi_py.core.alignment import ALIGNMENT, allocate
 from nnapi_py.core.settings import MEMORY_PLANNERS
-from nnapi_py.memory.liveness import lanes, lifetimes, settled_before
+from nnapi_py.memory.liveness import lifetimes, settled_before
 from nnapi_py.memory.planners import Block, peak_live_bytes, plan_arena
 
 
@@ -49,21 +49,3 @@ def test_tensors_on_parallel_branches_are_live_together():
     lives = lifetimes(["a", "ab", "bc", "ad", "de", "cef", "fg"], settled)
     assert lives["d"][0] <= lives["b"][1]
     assert lives["g"][0] > max(lives[tensor][1] for tensor in "abcde")
-
-
-def test_branches_get_a_lane_each_and_later_forks_reuse_them():
-    after = [[], [0], [1], [0], [3], [2, 4], [5], [5]]
-    assert lanes(after, settled_before(after)) == [0, 0, 0, 1, 1, 0, 0, 1]
-    assert set(lanes(after, range(len(after)))) == {0}
-
-
-def test_a_step_has_waited_for_all_the_earlier_ones_in_its_lane():
-    for seed in range(200):
-        rng = np.random.default_rng(seed)
-        after = [np.flatnonzero(rng.random(step) < 0.3).tolist() for step in range(14)]
-        chosen, ancestors = lanes(after, settled_before(after)), []
-        for step, awaited in enumerate(after):
-            ancestors.append(set(awaited).union(*(ancestors[other] for other in awaited)))
-            assert {other for other in range(step) if chosen[other] == chosen[step]} <= ancestors[
-                -1
-            ]

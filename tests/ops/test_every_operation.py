@@ -11,11 +11,12 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import BadDataError, OpFailedError
 from nnapi_py.core.levels import BEYOND_NNAPI, RELEASES
 from nnapi_py.core.types import ELEMENTS, OperandType
+from nnapi_py.declare import signature
+from nnapi_py.declare.parameters import Literal, decode, encode
 from nnapi_py.kernels import has_kernel
-from nnapi_py.ops import BY_CODE, BY_NAME, signature
+from nnapi_py.ops import BY_CODE, BY_NAME
 from nnapi_py.ops.control_flow import ControlFlow
 from nnapi_py.ops.custom import OemOperation
-from nnapi_py.ops.parameters import Literal, decode, encode
 
 KINDS = [kind for kind in BY_NAME.values() if kind.__module__.startswith("nnapi_py.ops.")]
 every_operation = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from nnapi_py.core.errors import BadDataError
+from nnapi_py.declare.slots import Form, Slot, spread
 from nnapi_py.ops import Op
 from nnapi_py.ops.recurrent import Recurrent
-from nnapi_py.ops.slots import Form, Slot, spread
 
 _ROLE_PREFIXES = {"layer": "", "forward": "forward ", "backward": "backward "}
 

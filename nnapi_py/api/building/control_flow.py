@@ -9,9 +9,9 @@ from nnapi_py.api.tensor import Tensor, describe
 from nnapi_py.core import shapes
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.slots import BOOL8
 from nnapi_py.ir.spec import ModelSpec
 from nnapi_py.ops.control_flow import If, While
-from nnapi_py.ops.slots import BOOL8
 
 _CONDITION = (OperandType(BOOL8, (1,)),)
 

@@ -16,7 +16,7 @@ from nnapi_py.core.limits import MAX_RANK, MAX_TENSOR_BYTES
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.text import one_of
 from nnapi_py.core.types import ELEMENTS, ChannelScales, OperandType
-from nnapi_py.ops import slots
+from nnapi_py.declare import slots
 
 _CODES = {
     ELEMENTS[code].dtype.name: code

@@ -20,12 +20,12 @@ from nnapi_py.api.tensor import Tensor
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.types import ELEMENTS, OperandType
+from nnapi_py.declare.parameters import encode
+from nnapi_py.declare.resolution import fit
+from nnapi_py.declare.slots import B, Slot, Typing
 from nnapi_py.ops import BY_NAME, Op
 from nnapi_py.ops.arithmetic import Elementwise
 from nnapi_py.ops.convolution import DepthwiseConv2D
-from nnapi_py.ops.parameters import encode
-from nnapi_py.ops.resolution import fit
-from nnapi_py.ops.slots import B, Slot, Typing
 
 _Method = TypeVar("_Method", bound=Callable[..., object])
 

@@ -13,9 +13,9 @@ from nnapi_py.api.tensor import Tensor
 from nnapi_py.core.codes import PaddingCode
 from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.text import one_of
+from nnapi_py.declare.slots import nested_tuple
 from nnapi_py.ops import Op
 from nnapi_py.ops.resize import Scale
-from nnapi_py.ops.slots import nested_tuple
 from nnapi_py.ops.window import Edges, Size
 
 

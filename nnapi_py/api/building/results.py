@@ -14,9 +14,9 @@ from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.limits import MAX_OPERANDS
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.types import ELEMENTS, OperandType
+from nnapi_py.declare.resolution import infer_shapes
+from nnapi_py.declare.slots import QUANT16_SYMM, Slot
 from nnapi_py.ops import Op
-from nnapi_py.ops.resolution import infer_shapes
-from nnapi_py.ops.slots import QUANT16_SYMM, Slot
 
 # What stands in for an unknown dimension: a result's size is known if both give the same.
 _PROBES = (1, 10007)

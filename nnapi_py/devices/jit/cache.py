@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from nnapi_py.core.log import logger
+from nnapi_py.host.log import logger
 
 _SUFFIX = ".nnapi-jit"
 _DIGEST_BYTES = 32

@@ -5,6 +5,8 @@ import math
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.text import one_of
 from nnapi_py.core.types import ELEMENTS
+from nnapi_py.declare.op import BY_NAME
+from nnapi_py.declare.slots import BOOL8, FLOAT32, INT32, PER_CHANNEL, QUANT8_SYMM, QUANT8S
 from nnapi_py.ir.graph import Node
 from nnapi_py.ops import (
     Op,
@@ -25,12 +27,10 @@ from nnapi_py.ops import (
     softmax,
     unary,
 )
-from nnapi_py.ops.base import BY_NAME
 from nnapi_py.ops.indexing import Gather
 from nnapi_py.ops.lookup import EmbeddingLookup
 from nnapi_py.ops.reshaping import Reshaping
 from nnapi_py.ops.slicing import Slicing
-from nnapi_py.ops.slots import BOOL8, FLOAT32, INT32, PER_CHANNEL, QUANT8_SYMM, QUANT8S
 from nnapi_py.ops.window import WindowOp
 
 _REALS = frozenset({FLOAT32, *QUANT8S})

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from nnapi_py.core.gate import hosts_signals_blocked
 from nnapi_py.core.limits import MAX_THREADS
 from nnapi_py.devices.jit import cache
 from nnapi_py.devices.jit.codegen import native
 from nnapi_py.devices.jit.codegen.target import host_targets
+from nnapi_py.host.gate import hosts_signals_blocked
 
 _MAILBOX_BYTES, _SEMAPHORE_OFFSET = 128, 64
 _libc = ctypes.CDLL(None)

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import RLock
 
-from nnapi_py.core import c_exit
 from nnapi_py.core.errors import OpFailedError
+from nnapi_py.host import c_exit
 
 # LLVM makes more static objects during its first uses, and those would be destroyed first.
 _FIRST_USES = 4

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from nnapi_py.core.shapes import Dims
+from nnapi_py.declare.vectors import with_axis
 from nnapi_py.devices.jit.emitters.views import View
 from nnapi_py.ops import Op
 from nnapi_py.ops.blocks import DepthToSpace, SpaceToDepth
@@ -15,7 +16,6 @@ from nnapi_py.ops.joining import Concatenation, Pack, Splitting
 from nnapi_py.ops.padding import Pad, Padding, PadV2
 from nnapi_py.ops.rearrangement import BroadcastTo, ChannelShuffle, Reverse, Tile, Transpose
 from nnapi_py.ops.slicing import Slicing
-from nnapi_py.ops.vectors import with_axis
 
 # Which input, its part and the output's. No input means the operation's `fill`.
 Move: TypeAlias = tuple[int | None, View | None, View]

@@ -1,0 +1,1 @@
+"""The framework in which operations are declared: slots, signatures, rules and parameters."""

@@ -1,0 +1,106 @@
+"""From an operation with operands to one that can be computed.
+
+This happens while compiling if the parameters and shapes are known by then, else at the run.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TypeVar, cast
+
+from nnapi_py.core import shapes
+from nnapi_py.core.errors import OpFailedError, require
+from nnapi_py.core.limits import MAX_RANK, MAX_TENSOR_BYTES
+from nnapi_py.core.shapes import Shape
+from nnapi_py.core.text import counted
+from nnapi_py.core.types import Array, OperandType
+from nnapi_py.declare.op import Op
+from nnapi_py.declare.parameters import decode
+from nnapi_py.declare.signature import Signature
+
+_Operand = TypeVar("_Operand")
+
+
+class Deferred(Op):
+    """Stands for an operation that still has its parameters among its inputs."""
+
+    kind: type[Op]
+    signature: Signature
+    android_rules: bool
+
+    def tensors(self, inputs: Sequence[_Operand]) -> list[_Operand]:
+        """Those of `inputs` that are not parameters."""
+        pairs = zip(self.signature.inputs, inputs, strict=True)
+        return [operand for slot, operand in pairs if slot.parameter is None]
+
+    def resolve(
+        self,
+        inputs: Sequence[OperandType | None],
+        values: Sequence[Array | None],
+        declared: Sequence[OperandType],
+    ) -> tuple[Op, list[OperandType]]:
+        """The typed operation and its output types. An omitted input has None for a type."""
+        refuses_empty = self.android_rules and not self.kind.accepts_empty
+        for position, (slot, operand) in enumerate(zip(self.signature.inputs, inputs, strict=True)):
+            if operand is None and not slot.optional:
+                raise OpFailedError(f"{self.signature.label(position)} is omitted; it is required")
+            if operand is not None and refuses_empty and 0 in operand.dims:
+                found = f"{self.signature.label(position)} is {operand}"
+                raise OpFailedError(f"{found}; expected at least one element")
+        op = decode(self.kind, self.signature.inputs, values)
+        tensors = self.tensors(inputs)
+        outputs = infer_types(op, tensors, declared)
+        if self.android_rules:
+            outputs = [_at_least_1d(output) for output in outputs]
+        for rule in (*op.checks, *op.android_checks) if self.android_rules else op.checks:
+            if complaint := rule(cast("list[OperandType]", tensors), outputs):
+                raise OpFailedError(complaint)
+        if self.android_rules:
+            op.check_as_android(cast("list[OperandType]", tensors))
+        return op, outputs
+
+
+def _at_least_1d(output: OperandType) -> OperandType:
+    """Android has no tensors of rank 0: a result with no axes left gets the shape [1]."""
+    return output.with_shape((1,)) if output.is_tensor and output.shape == () else output
+
+
+def infer_shapes(op: Op, inputs: Sequence[OperandType | None]) -> list[Shape]:
+    """The shape of each output that `op` can give."""
+    inferred = op.infer(*inputs)
+    return inferred if isinstance(inferred, list) else [inferred]
+
+
+def infer_types(
+    op: Op, inputs: Sequence[OperandType | None], declared: Sequence[OperandType]
+) -> list[OperandType]:
+    """The declared output types with their shapes filled in. Optional outputs come last."""
+    inferred = infer_shapes(op, inputs)
+    require(
+        len(inferred) >= len(declared),
+        f"it has {counted(len(declared), 'output')}; its parameters give {len(inferred)}",
+    )
+    return [fit(position, *pair) for position, pair in enumerate(zip(declared, inferred))]  # noqa: B905
+
+
+def fit(position: int, declared: OperandType, shape: Shape) -> OperandType:
+    """The type of an output that turns out to have `shape`, if its declaration allows that."""
+    if shape == () and len(declared.shape or ()) == 1:
+        shape = (1,)  # declared as Android has it
+    if not shapes.agree(declared.shape, shape):
+        raise OpFailedError(
+            f"output {position} is declared as {shapes.describe(declared.shape)}"
+            f" but computes to {shapes.describe(shape)}"
+        )
+    output = declared.with_shape(shapes.merge(declared.shape, shape))
+    known = [size for size in output.shape or () if size is not None]
+    if min(known, default=0) < 0:
+        raise OpFailedError(f"output {position} would be {output}, with a negative size")
+    if len(known) > MAX_RANK:
+        raise OpFailedError(f"output {position} would have rank {len(known)}; {MAX_RANK} at most")
+    # numpy refuses absurd sizes even beside a 0.
+    if math.prod(filter(None, known)) * output.dtype.itemsize > MAX_TENSOR_BYTES:
+        limit = f"a tensor holds {MAX_TENSOR_BYTES} bytes at most"
+        raise OpFailedError(f"output {position} would be {output}; {limit}")
+    return output

@@ -1,0 +1,1 @@
+"""Whether NNAPI takes a model, and from which feature level on."""

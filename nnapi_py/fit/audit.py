@@ -1,0 +1,96 @@
+"""What keeps a model from being built and run through the C API, as Android has it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.errors import Error
+from nnapi_py.core.levels import BEYOND_NNAPI
+from nnapi_py.core.types import ELEMENTS, Interface, OperandType
+from nnapi_py.declare import signature
+from nnapi_py.formats.assembly import infer
+from nnapi_py.ir.order import operation_label, run_order, writers
+from nnapi_py.ir.spec import ModelSpec, Operand
+from nnapi_py.ops import Op
+from nnapi_py.ops.control_flow import ControlFlow
+
+
+def android_type(declared: OperandType) -> OperandType:
+    """Android has no tensors of rank 0, so the shape [1] stands in."""
+    if declared.interface:
+        sides = (tuple(map(android_type, side)) for side in declared.interface)
+        return replace(declared, interface=Interface(*sides))
+    return declared.with_shape((1,)) if declared.is_tensor and declared.shape == () else declared
+
+
+def sample_type(declared: OperandType) -> OperandType:
+    """A type that an input may take: 1 stands for each size that is unknown."""
+    shape = (None,) if declared.shape is None else declared.shape
+    return declared.with_shape(tuple(1 if size is None else size for size in shape))
+
+
+def obstacles(spec: ModelSpec) -> list[str]:
+    """A sentence for each, also in referenced models. Of one kind of operation, only the first."""
+    found: defaultdict[object, list[str]] = defaultdict(list)
+    for model in spec.walk():
+        place = "" if model is spec else "in a referenced model, "
+        for kind, complaint in _of_operations(model):
+            found[kind].append(place + complaint)
+        for complaint in _of_interface(model):
+            found[None].append(place + complaint)
+    return [first + f" (and {len(more)} more)" * bool(more) for first, *more in found.values()]
+
+
+def _of_operations(model: ModelSpec) -> Iterator[tuple[type[Op], str]]:
+    operands = [replace(operand) for operand in model.operands]
+    for index in model.inputs:
+        operands[index].type = sample_type(operands[index].type)
+    for number in run_order(model):
+        kind, reads, writes = model.operations[number]
+        # Referenced models are held to what is declared, not to the sample sizes.
+        source = model.operands if issubclass(kind, ControlFlow) else operands
+        inputs, outputs = [source[i] for i in reads], [operands[i] for i in writes]
+        results = None
+        with suppress(Error):  # the sample sizes need not suit the model
+            results = infer(kind, inputs, [x.type for x in outputs])
+        for output, result in zip(outputs, results or (), strict=False):
+            output.type = result
+        # A model that came through the C API may fail at the run: that is what it has to show.
+        is_checked = results is not None and not model.android_rules
+        if complaint := _complaint(kind, inputs, outputs, at_the_run=is_checked):
+            yield kind, f"{operation_label(kind.name, number)}: {complaint}"
+
+
+def _complaint(
+    kind: type[Op], inputs: list[Operand], outputs: list[Operand], *, at_the_run: bool
+) -> str | None:
+    if kind.code is None or kind.code >= OperationCode.CAST_EX:
+        return "NNAPI has no such operation"
+    has_rank_0 = any(x.type != android_type(x.type) for x in inputs)
+    inputs = [replace(x, type=android_type(x.type)) for x in inputs]
+    given, declared = [x.type for x in inputs], [android_type(x.type) for x in outputs]
+    if (need := signature.need(kind, given, declared)).level == BEYOND_NNAPI:
+        return need.reason
+    for operand in (*given, *declared):
+        if ELEMENTS[operand.code].level == BEYOND_NNAPI or operand.extension:
+            return f"an operand is {operand}, a type that NNAPI lacks"
+    if any(x.value is not None and 0 in (x.type.shape or ()) for x in inputs):
+        return "it has a constant with no elements"
+    try:
+        if at_the_run:
+            infer(kind, inputs, declared, android_rules=True)
+    except Error as error:
+        return str(error) + ", as NNAPI has no tensors of rank 0" * has_rank_0
+    return None
+
+
+def _of_interface(model: ModelSpec) -> Iterator[str]:
+    if not model.inputs:
+        yield "there is no input; NNAPI needs one"
+    unclaimed = set(writers(model))
+    for position, index in enumerate(model.outputs):
+        if index not in unclaimed:
+            yield f"output {position} is an input, a constant or another output as well"
+        unclaimed.discard(index)

@@ -1,0 +1,43 @@
+"""From a file to a model. A format is recognised by its content, never by the file's name."""
+
+from pathlib import Path
+
+from nnapi_py.core.errors import BadDataError, Error
+from nnapi_py.core.text import printable
+from nnapi_py.formats import capture, files
+from nnapi_py.formats.bundles import nnpackage
+from nnapi_py.ir.spec import ModelSpec
+
+
+def load(path: Path) -> ModelSpec:
+    """The model in a .tflite or .circle file, an nnpackage or a capture."""
+    return load_with_run(path).spec
+
+
+def load_with_run(path: Path) -> capture.Capture:
+    """The model, and from a capture also the inputs and the outputs that it recorded."""
+    context = f"cannot load {printable(str(path))}"
+    try:
+        return _parse(_content(path))
+    except OSError as error:
+        raise BadDataError(f"{context}: {error.strerror}") from None
+    except Error as error:
+        raise error.within(context) from None
+
+
+def _content(path: Path) -> files.Content:
+    if path.is_dir():
+        return nnpackage.model_in_folder(path)
+    content = files.map_file(path)
+    return nnpackage.model_in_zip(path) if content[:4] in nnpackage.ZIP_MAGIC else content
+
+
+def _parse(content: files.Content) -> capture.Capture:
+    if content[: len(capture.MAGIC)] == capture.MAGIC:
+        return capture.read(content)
+    if content[4:8] not in (files.TFLITE_IDENTIFIER, files.CIRCLE_IDENTIFIER):
+        raise files.foreign(content)
+    # The schema's bindings take a tenth of a second to import.
+    from nnapi_py.formats.tflite import reader, subgraphs
+
+    return capture.Capture(subgraphs.translate(reader.read(content)))

@@ -1,0 +1,1 @@
+"""Archives and folders that hold models."""

@@ -1,0 +1,129 @@
+"""Writes a model as a C program that builds it through plain NNAPI calls, and a weights file."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+import numpy as np
+
+from nnapi_py.core.errors import BadDataError
+from nnapi_py.core.types import Array, OperandType
+from nnapi_py.fit.audit import android_type, obstacles, sample_type
+from nnapi_py.formats.assembly import value_of
+from nnapi_py.formats.capture import Arrays
+from nnapi_py.formats.files import Blocks, write_atomically
+from nnapi_py.ir.spec import OMITTED, ModelSpec, Operand
+
+_WEIGHTS_SUFFIX = ".weights"
+_MAX_NAME_SHOWN = 60
+# Parameters read better in the source than in the weights file.
+_MAX_INLINE_ELEMENTS = 8
+_C_TYPES = {"int32": "int32_t", "uint32": "uint32_t", "float32": "float", "bool": "uint8_t"}
+
+
+def export(
+    path: Path, spec: ModelSpec, inputs: Arrays | None = None, outputs: Arrays | None = None
+) -> Path:
+    """Write the source to `path`, and give the path of the weights file beside it.
+
+    The program runs on `inputs` unless it is given files, and compares its results with `outputs`.
+    """
+    if found := obstacles(spec):
+        raise BadDataError(f"NNAPI cannot express the model: {'; '.join(found)}")
+    program = _Program()
+    source = program.source(spec, inputs, outputs)
+    weights = path.parent / (path.name.removesuffix(".c") + _WEIGHTS_SUFFIX)
+    write_atomically(weights, program.weights.chunks())
+    write_atomically(path, [source.encode()])
+    return weights
+
+
+class _Program:
+    def __init__(self) -> None:
+        self.weights = Blocks()
+        self.weights.add(np.zeros(1, np.uint8))  # an empty file cannot be mapped
+        self._numbers: dict[ModelSpec, int] = {}
+
+    def source(self, spec: ModelSpec, inputs: Arrays | None, outputs: Arrays | None) -> str:
+        models = spec.callees_first()
+        self._numbers = {model: number for number, model in enumerate(models)}
+        given = spec.types(spec.inputs)
+        if inputs is None:
+            inputs = [np.full(x.dims, x.zero_point, x.dtype) for x in map(sample_type, given)]
+        wanted = [None] * len(spec.outputs) if outputs is None else outputs
+        omitted = [outputs is not None and array is None for array in wanted]
+        template = files(__package__).joinpath("template.c").read_text()
+        return Template(template).substitute(
+            builders="\n\n".join(map(self._builder, models)),
+            model_count=len(models),
+            builder_names=", ".join(f"build_{number}" for number in range(len(models))),
+            inputs=self._ports(spec, spec.inputs, inputs, [array is None for array in inputs]),
+            outputs=self._ports(spec, spec.outputs, wanted, omitted),
+            weights_size=self.weights.size,
+        )
+
+    def _builder(self, model: ModelSpec) -> str:
+        lines = [line for pair in enumerate(model.operands) for line in self._operand(*pair)]
+        lines += [
+            f"OPERATION({kind.name}, LIST({_listed(inputs)}), LIST({_listed(outputs)}));"
+            for kind, inputs, outputs in model.operations
+        ]
+        interface = f"LIST({_listed(model.inputs)}), LIST({_listed(model.outputs)})"
+        lines.append(f"CHECK(ANeuralNetworksModel_identifyInputsAndOutputs(model, {interface}));")
+        if model.relaxed:
+            lines.append("CHECK(ANeuralNetworksModel_relaxComputationFloat32toFloat16(model, 1));")
+        body = "".join(f"    {line}\n" for line in lines)
+        return f"static void build_{self._numbers[model]}(ANeuralNetworksModel* model) {{\n{body}}}"
+
+    def _operand(self, index: int, operand: Operand) -> Iterator[str]:
+        declared = android_type(operand.type)
+        yield f"OPERAND({_type(declared)});  // {index}{_comment(operand.name)}"
+        if declared.channels:
+            axis, scales = declared.channels
+            offset = self.weights.add(np.array(scales, np.float32))
+            yield f"CHANNEL_SCALES({index}, {axis}, {len(scales)}, {offset});"
+        if operand.value is OMITTED:
+            yield f"OMIT({index});"
+        elif isinstance(operand.value, ModelSpec):
+            yield f"SUBMODEL({index}, {self._numbers[operand.value]});"
+        elif (value := value_of(operand)) is not None:
+            yield self._constant(index, value)
+
+    def _constant(self, index: int, value: Array) -> str:
+        element = _C_TYPES.get(value.dtype.name)
+        if element and value.size <= _MAX_INLINE_ELEMENTS and np.isfinite(value).all():
+            return f"VALUE({index}, {element}, {_listed(value.ravel().tolist())});"
+        return f"WEIGHTS({index}, {self.weights.add(value)}, {value.nbytes});"
+
+    def _ports(
+        self, spec: ModelSpec, indexes: Sequence[int], arrays: Arrays, omitted: Sequence[bool]
+    ) -> str:
+        rows = []
+        for index, array, is_omitted in zip(indexes, arrays, omitted, strict=True):
+            declared, name = spec.operands[index].type, spec.operands[index].name
+            actual = sample_type(declared) if array is None else declared.with_shape(array.shape)
+            offset = 0 if array is None else self.weights.add(array)
+            is_sized = not is_omitted and (array is not None or declared.is_static)
+            fields = _listed([actual.nbytes if is_sized else 0, offset, is_omitted])
+            comment = f"// operand {index}{_comment(name)}"
+            rows.append(f"    {{TYPE({_type(android_type(actual))}), {fields}}},  {comment}")
+        return "\n".join(rows)
+
+
+def _type(declared: OperandType) -> str:
+    dims = f"LIST({_listed(size or 0 for size in declared.shape)})" if declared.shape else "NO_DIMS"
+    return f"{declared.code.name}, {dims}, {_listed([declared.scale, declared.zero_point])}"
+
+
+def _listed(numbers: Iterable[float]) -> str:
+    return ", ".join(
+        f"{np.float32(x)!s}f".replace("inff", "INFINITY") if isinstance(x, float) else str(int(x))
+        for x in numbers
+    )
+
+
+def _comment(name: str) -> str:
+    """In quotes and in ASCII, a name can neither end its line nor join the next one to it."""
+    return f" {json.dumps(name[-_MAX_NAME_SHOWN:])}" if name else ""

@@ -1,0 +1,155 @@
+"""One operator of a file, as the rule that translates it sees it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeAlias
+
+from nnapi_py.core.codes import FuseCode
+from nnapi_py.core.errors import BadDataError
+from nnapi_py.core.shapes import Dims
+from nnapi_py.core.types import OperandType
+from nnapi_py.declare.slots import FLOAT32, INT32, INT64
+from nnapi_py.formats.assembly import Argument, Assembler, Mistyped, Step, integers, value_of
+from nnapi_py.formats.tflite.reader import ABSENT, Operator, Tensor
+from nnapi_py.ir.spec import Operand
+from nnapi_py.ops.conversion import Cast, Dequantize, Quantize
+
+REAL = OperandType(FLOAT32, None)
+INDEX = OperandType(INT32, None)
+
+_INT32_RANGE = range(-(2**31), 2**31)
+
+
+class Scope(Protocol):
+    """The subgraph in which an operator stands."""
+
+    assembler: Assembler
+    tensors: Sequence[Tensor]
+
+    def operand(self, index: int) -> Operand:
+        """What holds this tensor's value at this point of the subgraph."""
+
+    def assign(self, index: int, value: Operand) -> None:
+        """Let `value` stand for this tensor from here on."""
+
+    def model(self, index: int) -> Operand:
+        """Another subgraph, as an operand. It has no interface if it was refused."""
+
+
+class Call:
+    """An option that the file leaves out is 0, as in TensorFlow Lite."""
+
+    def __init__(self, operator: Operator, scope: Scope) -> None:
+        self.operator, self.scope = operator, scope
+        self.options: dict[str, Any] = defaultdict(int, operator.options)
+        self.outputs = [scope.operand(index) for index in operator.outputs]
+        self.output = self.result(0)
+
+    def result(self, position: int) -> Operand:
+        """An output that has to be there."""
+        if position >= len(self.outputs):
+            raise BadDataError(f"output {position} is absent")
+        return self.outputs[position]
+
+    def optional(self, position: int) -> Operand | None:
+        """An input that may be absent."""
+        indexes = self.operator.inputs
+        if position >= len(indexes) or indexes[position] == ABSENT:
+            return None
+        return self.scope.operand(indexes[position])
+
+    def input(self, position: int) -> Operand:
+        """An input that has to be there."""
+        if (operand := self.optional(position)) is None:
+            raise BadDataError(f"input {position} is absent")
+        return operand
+
+    @property
+    def inputs(self) -> list[Operand]:
+        """All the inputs, which are one at least."""
+        return [self.input(position) for position in range(len(self.operator.inputs) or 1)]
+
+    def dims(self, position: int) -> Dims:
+        """An input's shape. Where that is open, the stored one, which has 1 for what is unknown."""
+        known = self.input(position).type
+        stored = self.scope.tensors[self.operator.inputs[position]].shape
+        return known.dims if known.is_static else stored
+
+    def number(self, position: int) -> Any:
+        """An input that has to be a constant of one element."""
+        operand = self.input(position)
+        if (value := value_of(operand)) is None or value.size != 1:
+            raise BadDataError(f"input {position} is not a constant of one element")
+        return value.item()
+
+    def integer(self, position: int) -> int:
+        """A `number` that has to be an integer."""
+        number = self.number(position)
+        if not isinstance(number, int) or number not in _INT32_RANGE:
+            raise BadDataError(f"input {position} is {number}; expected an integer of 32 bits")
+        return int(number)
+
+    def indexes(self, position: int) -> Operand:
+        """An input of sizes or indexes, in the 32 bits that NNAPI has for them."""
+        operand = self.input(position)
+        if operand.type.code is not INT64:
+            return operand
+        if (value := value_of(operand)) is None:
+            return self.step(Cast(), operand, like=INDEX)
+        return integers(value.clip(_INT32_RANGE[0], _INT32_RANGE[-1]))
+
+    @property
+    def activation(self) -> FuseCode:
+        """The fused activation."""
+        code = self.options["fusedActivationFunction"]
+        if code not in list(FuseCode):
+            raise BadDataError(f"its fused activation is number {code}; expected a ReLU or none")
+        return FuseCode(code)
+
+    def temporary(self, like: OperandType | None = None) -> Operand:
+        """A new operand for a result, whose elements are by default as the output's."""
+        return Operand((like or self.output.type).with_shape(None))
+
+    def step(self, step: Step, *inputs: Argument, like: OperandType | None = None) -> Operand:
+        """Add an operation, and give its result, a `temporary`."""
+        result = self.temporary(like)
+        self.add(step, inputs, [result])
+        return result
+
+    def finish(self, step: Step, *inputs: Argument) -> None:
+        """Add the operation that writes the operator's outputs."""
+        self.add(step, inputs, self.outputs)
+
+    def add(self, step: Step, inputs: Sequence[Argument], outputs: Sequence[Operand]) -> None:
+        """Add an operation. If it lacks these quantised types, it computes in float32."""
+        try:
+            self.scope.assembler.add(step, inputs, outputs)
+        except Mistyped as mistyped:
+            if step in (Cast(), Dequantize(), Quantize()):
+                raise
+            try:
+                self._add_in_float(step, inputs, outputs)
+            except Mistyped:
+                raise mistyped from None
+
+    def real(self, operand: Operand) -> Operand:
+        """The numbers that an operand stands for."""
+        return self.step(Dequantize(), operand, like=REAL) if operand.type.is_quantized else operand
+
+    def _add_in_float(
+        self, step: Step, inputs: Sequence[Argument], outputs: Sequence[Operand]
+    ) -> None:
+        reals = [self.real(x) if isinstance(x, Operand) else x for x in inputs]
+        results = [Operand(REAL) if x.type.is_quantized else x for x in outputs]
+        self.scope.assembler.add(step, reals, results)
+        for result, output in zip(results, outputs, strict=True):
+            if result is not output:
+                self.add(Quantize(), [result], [output])
+
+
+Rule: TypeAlias = Callable[[Call], None]
+
+
+def same(step: Step) -> Rule:
+    """The rule of an operator that is this operation, on the same inputs."""
+    return lambda call: call.finish(step, *call.inputs)

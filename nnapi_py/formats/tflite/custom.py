@@ -1,0 +1,91 @@
+"""Rules for the two custom operators that published models commonly have."""
+
+import struct
+from collections.abc import Mapping
+
+import numpy as np
+from flatbuffers import flexbuffers
+
+from nnapi_py.core.codes import PaddingCode
+from nnapi_py.core.errors import BadDataError
+from nnapi_py.formats.assembly import constant, integers
+from nnapi_py.formats.tflite.call import INDEX, REAL, Call, Rule
+from nnapi_py.formats.tflite.layers import transpose_conv
+from nnapi_py.ops.arithmetic import Div
+from nnapi_py.ops.conversion import Cast
+from nnapi_py.ops.detection import DetectionPostprocessing
+from nnapi_py.ops.padding import Pad
+from nnapi_py.ops.window import Size
+
+_PADDING_AND_STRIDE = struct.Struct("<3i")
+_LARGEST = 2**31 - 1
+# The default of each option. One that has none is 0, which the operation then refuses.
+_DETECTION_OPTIONS = {
+    **dict.fromkeys(("y_scale", "x_scale", "h_scale", "w_scale"), 0),
+    **dict.fromkeys(("max_detections", "max_classes_per_detection", "num_classes"), 0),
+    **dict.fromkeys(("nms_score_threshold", "nms_iou_threshold", "use_regular_nms"), 0),
+    "detections_per_class": 100,
+}
+
+
+def _transpose_conv_with_bias(call: Call) -> None:
+    """MediaPipe's. Its options are a C struct, and only the output tensor tells its shape."""
+    options = call.operator.custom_options
+    if len(options) < _PADDING_AND_STRIDE.size:
+        raise BadDataError(f"its options are {len(options)} bytes; expected 12")
+    padding, *stride = _PADDING_AND_STRIDE.unpack_from(options)
+    shape = integers(call.scope.tensors[call.operator.outputs[0]].shape)
+    code = PaddingCode.SAME if padding == PaddingCode.SAME else PaddingCode.VALID
+    transpose_conv(call, [*map(call.input, range(3))], shape, code, Size(*stride))
+
+
+def _numbers(flexbuffer: bytes, defaults: Mapping[str, float]) -> dict[str, float]:
+    """Only these keys are read, and only as numbers: a whole flexbuffer may have no end."""
+    numbers = dict(defaults)
+    try:
+        options = flexbuffers.GetRoot(flexbuffer).AsMap
+        for name in defaults:
+            try:
+                found = options[name]
+            except KeyError:
+                continue
+            if not (found.IsNumeric or found.IsBool) or not abs(found.Value) <= _LARGEST:
+                raise BadDataError(f"its option {name} is not a number of 32 bits")
+            numbers[name] = found.Value
+    except (ValueError, TypeError, LookupError, OverflowError, struct.error):
+        raise BadDataError("its options are not a flexbuffer map") from None
+    return numbers
+
+
+def _detection_postprocess(call: Call) -> None:
+    options = _numbers(call.operator.custom_options, _DETECTION_OPTIONS)
+    deltas, scores, anchors = (call.real(call.input(position)) for position in range(3))
+    boxes, classes, kept_scores, count = map(call.result, range(4))
+    if call.dims(1)[-1:] == (options["num_classes"],):
+        scores = call.step(Pad(paddings=((0, 0), (0, 0), (1, 0))), scores)  # for the background
+    # TensorFlow Lite keeps what equals a threshold, and NNAPI drops it.
+    least_score = np.nextafter(np.float32(max(options["nms_score_threshold"], 0)), np.float32(0))
+    most_overlap = np.nextafter(np.float32(options["nms_iou_threshold"]), np.float32(np.inf))
+    op = DetectionPostprocessing(
+        y_scale=options["y_scale"],
+        x_scale=options["x_scale"],
+        height_scale=options["h_scale"],
+        width_scale=options["w_scale"],
+        use_regular_nms=bool(options["use_regular_nms"]),
+        max_detections=int(options["max_detections"]),
+        max_classes_per_detection=int(options["max_classes_per_detection"]),
+        max_detections_per_class=int(options["detections_per_class"]),
+        score_threshold=float(least_score),
+        iou_threshold=float(most_overlap),
+    )
+    labels, places = call.temporary(INDEX), call.temporary(INDEX)
+    call.add(op, [scores, deltas, anchors], [kept_scores, boxes, labels, places])
+    call.add(Cast(), [labels], [classes])
+    per_box = 1 if op.use_regular_nms else min(op.max_classes_per_detection, options["num_classes"])
+    call.add(Div(), [call.step(Cast(), places, like=REAL), constant([per_box], REAL)], [count])
+
+
+RULES: dict[str, Rule] = {
+    "CUSTOM:Convolution2DTransposeBias": _transpose_conv_with_bias,
+    "CUSTOM:TFLite_Detection_PostProcess": _detection_postprocess,
+}

@@ -1,0 +1,1 @@
+"""Being a guest in another program's process: fork, exit, signals, threads and the log."""
