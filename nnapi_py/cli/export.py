@@ -11,6 +11,7 @@ from nnapi_py.cli.terminal import Report, json_option, progress, publish, say
 from nnapi_py.cli.trial import Trial, settings_with, takes_trial
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.devices.reference import REFERENCE
+from nnapi_py.fit.audit import obstacles
 from nnapi_py.formats.c.writer import export
 
 
@@ -41,6 +42,8 @@ def command(trial: Trial, *, output: Path | None, as_json: bool) -> None:
         raise BadDataError(f"--output is {source}; expected a name that ends in .c")
     if output is None and source.exists() and not source.with_suffix(".weights").exists():
         raise BadDataError(f"{source} exists and is no export; name a file with --output")
+    if found := obstacles(trial.spec):
+        raise BadDataError(f"NNAPI cannot express the model: {'; '.join(found)}")
     with progress("Exporting"):
         inputs, outputs = trial.inputs, trial.recorded_outputs or None
         if trial.origin == "files":

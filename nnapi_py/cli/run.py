@@ -21,7 +21,7 @@ from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.quantization import dequantize
 from nnapi_py.core.text import counted, one_of
 from nnapi_py.core.types import Array
-from nnapi_py.formats.files import write_atomically
+from nnapi_py.host.files import write_atomically
 from nnapi_py.runtime.recorder import Recorder
 
 _SUFFIXES = (".npz", ".npy", *RAW_SUFFIXES)

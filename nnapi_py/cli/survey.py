@@ -11,12 +11,13 @@ from nnapi_py.cli.tensors import tensor_facts
 from nnapi_py.cli.terminal import Report
 from nnapi_py.compiler.program import Program
 from nnapi_py.compiler.reports import Placement
+from nnapi_py.core.derived_types import android_type, sample_type
 from nnapi_py.core.errors import Error
 from nnapi_py.core.levels import LATEST, RELEASES
 from nnapi_py.core.settings import Settings
 from nnapi_py.declare.signature import Need, need
 from nnapi_py.devices.registry import find_device
-from nnapi_py.fit.audit import android_type, obstacles, sample_type
+from nnapi_py.fit.audit import obstacles
 from nnapi_py.ir.dot import as_dot
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.order import operation_label

@@ -18,13 +18,13 @@ from nnapi_py.api.tensor import visible
 from nnapi_py.cli.images import Preparation
 from nnapi_py.cli.inputs import read_inputs
 from nnapi_py.compiler.program import Program
+from nnapi_py.core.derived_types import sample_type
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.limits import MAX_THREADS
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.devices.registry import find_device
 from nnapi_py.execution.plan import Plan
-from nnapi_py.fit.audit import sample_type
 from nnapi_py.ir.spec import ModelSpec
 
 model_argument = click.argument("model", type=click.Path(path_type=Path, readable=False))

@@ -6,29 +6,16 @@ from contextlib import suppress
 from dataclasses import replace
 
 from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.derived_types import android_type, sample_type
 from nnapi_py.core.errors import Error
 from nnapi_py.core.levels import BEYOND_NNAPI
-from nnapi_py.core.types import ELEMENTS, Interface, OperandType
+from nnapi_py.core.types import ELEMENTS
 from nnapi_py.declare import signature
 from nnapi_py.formats.assembly import infer
 from nnapi_py.ir.order import operation_label, run_order, writers
 from nnapi_py.ir.spec import ModelSpec, Operand
 from nnapi_py.ops import Op
 from nnapi_py.ops.control_flow import ControlFlow
-
-
-def android_type(declared: OperandType) -> OperandType:
-    """Android has no tensors of rank 0, so the shape [1] stands in."""
-    if declared.interface:
-        sides = (tuple(map(android_type, side)) for side in declared.interface)
-        return replace(declared, interface=Interface(*sides))
-    return declared.with_shape((1,)) if declared.is_tensor and declared.shape == () else declared
-
-
-def sample_type(declared: OperandType) -> OperandType:
-    """A type that an input may take: 1 stands for each size that is unknown."""
-    shape = (None,) if declared.shape is None else declared.shape
-    return declared.with_shape(tuple(1 if size is None else size for size in shape))
 
 
 def obstacles(spec: ModelSpec) -> list[str]:

@@ -21,7 +21,8 @@ from nnapi_py.core.limits import MAX_NESTING, MAX_RANK, MAX_TENSOR_BYTES
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.text import printable
 from nnapi_py.core.types import Array, ChannelScales, OperandType
-from nnapi_py.formats.files import Blocks, Content, aligned, corrupt, padded, write_atomically
+from nnapi_py.formats.files import Blocks, Content, aligned, corrupt, padded
+from nnapi_py.host.files import write_atomically
 from nnapi_py.ir.order import run_order
 from nnapi_py.ir.spec import OMITTED, ModelSpec, Operand, Operation
 from nnapi_py.kernels.custom import find_operand_type, load_installed_extensions

@@ -1,7 +1,6 @@
 """Maps and writes files, and says what a file is when it is no model of ours."""
 
 import mmap
-import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -10,8 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from nnapi_py.core.errors import BadDataError, OpFailedError
-from nnapi_py.core.text import printable
+from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import Array
 
 Content: TypeAlias = mmap.mmap | bytes
@@ -65,26 +63,6 @@ def release_pages(values: Iterable[object]) -> None:
     for mapping in mappings:
         with suppress(OSError):  # the host may have locked its memory
             mapping.madvise(mmap.MADV_DONTNEED)
-
-
-def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
-    """Whatever goes wrong, `path` has either what it had or all of `chunks`."""
-    target = Path(os.path.realpath(path))
-    draft = target.parent / f".nnapi-{os.urandom(8).hex()}.tmp"
-    context = f"cannot write {printable(str(path))}"
-    try:
-        if target.exists() and not target.is_file():
-            raise BadDataError(f"{context}: it is not a regular file")
-        with draft.open("xb") as file:
-            try:
-                file.writelines(chunks)
-                file.flush()
-                os.fsync(file.fileno())
-                draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise OpFailedError(f"{context}: {error.strerror}") from None
 
 
 def aligned(offset: int) -> int:

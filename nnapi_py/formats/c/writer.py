@@ -8,12 +8,12 @@ from string import Template
 
 import numpy as np
 
-from nnapi_py.core.errors import BadDataError
+from nnapi_py.core.derived_types import android_type, sample_type
 from nnapi_py.core.types import Array, OperandType
-from nnapi_py.fit.audit import android_type, obstacles, sample_type
 from nnapi_py.formats.assembly import value_of
 from nnapi_py.formats.capture import Arrays
-from nnapi_py.formats.files import Blocks, write_atomically
+from nnapi_py.formats.files import Blocks
+from nnapi_py.host.files import write_atomically
 from nnapi_py.ir.spec import OMITTED, ModelSpec, Operand
 
 _WEIGHTS_SUFFIX = ".weights"
@@ -30,8 +30,6 @@ def export(
 
     The program runs on `inputs` unless it is given files, and compares its results with `outputs`.
     """
-    if found := obstacles(spec):
-        raise BadDataError(f"NNAPI cannot express the model: {'; '.join(found)}")
     program = _Program()
     source = program.source(spec, inputs, outputs)
     weights = path.parent / (path.name.removesuffix(".c") + _WEIGHTS_SUFFIX)
