@@ -46,8 +46,14 @@ class Model(
         device: str | Device | None = None,
         threads: int | None = None,
         settings: Settings | None = None,
+        *,
+        relaxed: bool = False,
     ) -> CompiledModel:
-        """Prepare it to run. A `device`, or its name, pins every operation to that device."""
+        """Compile the model. A `device`, or its name, pins every operation to that device.
+
+        `relaxed` lets devices compute float32 with as little precision as float16 has, as
+        `ANeuralNetworksModel_relaxComputationFloat32toFloat16` does.
+        """
         settings = Settings() if settings is None else settings
         if not isinstance(settings, Settings):
             raise BadDataError(f"the settings are {type(settings).__name__}; expected Settings")
@@ -55,8 +61,11 @@ class Model(
             settings = dataclasses.replace(settings, threads=threads)
         if not isinstance(device, Device | None):
             device = find_device(device, settings)
+        spec = self._finished()
+        if relaxed:
+            spec = dataclasses.replace(spec, relaxed=True)
         with gate:
-            program = Program(self._finished(), [device] if device else None, settings)
+            program = Program(spec, [device] if device else None, settings)
         # The JIT has packed the weights that it needs.
         files.release_pages(operand.value for operand in self._spec.operands)
         return CompiledModel(program)

@@ -11,10 +11,10 @@ from nnapi_py.compiler.pipeline import InputTypes
 from nnapi_py.compiler.profile import DeviceTimes, Profile, operation_key
 from nnapi_py.compiler.program import Program
 from nnapi_py.core.errors import BadDataError, Error
+from nnapi_py.core.run_limits import NO_LIMITS
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import Array
 from nnapi_py.devices.base import Device
-from nnapi_py.execution.limits import DEFAULT_LIMITS
 from nnapi_py.execution.steps import CompiledStep, variables
 from nnapi_py.host.log import logger
 from nnapi_py.ir.graph import Graph, Node, Value
@@ -86,5 +86,5 @@ def _seconds(node: Node, device_set: DeviceSet, settings: Settings) -> float:
     graph = Graph([node], variables(node), node.outputs)
     step = CompiledStep([node], device_set.compile(node.device, graph, settings))
     arrays = zeros(graph.inputs), zeros(graph.outputs)
-    runs = (step.profile(*arrays, DEFAULT_LIMITS) for _ in range(_RUNS))
+    runs = (step.profile(*arrays, NO_LIMITS) for _ in range(_RUNS))
     return min(sum(timing.seconds for timing in timings) for timings in runs)

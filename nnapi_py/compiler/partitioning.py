@@ -71,7 +71,7 @@ def subgraphs(graph: Graph, groups: Sequence[list[Node]]) -> list[Graph]:
         ]
         for ends in (inputs, outputs):
             ends.sort(key=lambda value: positions.get(value, len(positions)))
-        graphs.append(Graph(nodes, inputs, outputs))
+        graphs.append(Graph(nodes, inputs, outputs, graph.relaxed))
     return graphs
 
 

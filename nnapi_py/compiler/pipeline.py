@@ -100,7 +100,8 @@ class Pipeline:
 
         def compile_copy() -> Plan:
             (node,) = graph.nodes
-            copy = Graph([replace(node, inputs=[*node.inputs])], graph.inputs, [*graph.outputs])
+            nodes = [replace(node, inputs=[*node.inputs])]
+            copy = Graph(nodes, graph.inputs, [*graph.outputs], self._spec.relaxed)
             lowered = lower(copy, None, self._device_set, settings)
             planner = Planner(self._device_set, settings, self._callee, self._compile_late)
             return planner.plan(lowered, range(len(graph.outputs)), None)

@@ -73,7 +73,8 @@ class Program(_Plans):
             # The cores go to the branches.
             settings = replace(settings, threads=settings.threads or 1)
         device_set = DeviceSet.of(devices, settings)
-        super().__init__(spec, Pipeline(spec, device_set, settings, _Callees(device_set, settings)))
+        callees = _Callees(device_set, settings, spec.relaxed)
+        super().__init__(spec, Pipeline(spec, device_set, settings, callees))
 
     def lower(self, input_types: InputTypes | None = None) -> Lowered:
         """The graph and the partitions from which the plan for these types is made."""
@@ -91,8 +92,8 @@ class Program(_Plans):
 class _Callees:
     """Compiles each referenced model once, however many operations refer to it."""
 
-    def __init__(self, device_set: DeviceSet, settings: Settings) -> None:
-        self._device_set, self._settings = device_set, settings
+    def __init__(self, device_set: DeviceSet, settings: Settings, relaxed: bool) -> None:
+        self._device_set, self._settings, self._relaxed = device_set, settings, relaxed
         # Weak, because they refer back to this: a cycle would keep their arenas after a free.
         self._compiled: WeakValueDictionary[ModelSpec, _Plans] = WeakValueDictionary()
 
@@ -103,8 +104,9 @@ class _Callees:
             settings = replace(
                 self._settings, op_device={op: name for op, name in wishes if isinstance(op, str)}
             )
+            own = replace(spec, relaxed=spec.relaxed or self._relaxed)
             try:
-                plans = _Plans(spec, Pipeline(spec, self._device_set, settings, self))
+                plans = _Plans(own, Pipeline(own, self._device_set, settings, self))
             except BadDataError as error:
                 raise error.within("a referenced model") from None
             self._compiled[spec] = plans

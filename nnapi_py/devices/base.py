@@ -20,7 +20,15 @@ NAME_RULE = "letters, digits, '.', '_' and '-', as in vendor-device"
 
 
 class Executable(Protocol):
-    """A compiled partition. Several threads may call it at once."""
+    """A compiled partition. Several threads may call it at once.
+
+    It may also have:
+
+    - `run(inputs, outputs, limits)`, which is called in place of `__call__`. It calls
+      `limits.check()` every few tens of milliseconds, so that the run can be stopped.
+    - `arena_bytes` and `code_bytes`: the scratch memory, and the other memory, that it shares
+      with no other executable.
+    """
 
     def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array], /) -> None:
         """Read the graph's inputs and fill its outputs. All are C-contiguous and of their type."""

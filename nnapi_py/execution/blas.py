@@ -5,8 +5,8 @@ from functools import cache
 from threading import Lock
 from typing import Any
 
+from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.execution.jobs import Executor, Job
-from nnapi_py.execution.limits import RunLimits
 from nnapi_py.execution.steps import Arrays
 
 # BLAS has one count for the whole process: the first run in sets it, and the last out restores it.

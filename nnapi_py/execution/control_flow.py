@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from typing import Protocol, cast
 
 from nnapi_py.core import shapes
-from nnapi_py.core.codes import ResultCode
 from nnapi_py.core.errors import Error, OpFailedError
+from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.declare.resolution import fit
-from nnapi_py.execution.limits import RunLimits
 from nnapi_py.execution.plan import Plan
 from nnapi_py.execution.steps import LateStep
 from nnapi_py.ir.graph import Node
@@ -72,13 +70,10 @@ class WhileStep(_ControlFlowStep):
         values = list(initial)
         first_shapes = seen = [array.shape for array in values]
         test, body = self._plans(values, specialized=True)
-        timeout = time.monotonic_ns() + limits.loop_timeout_ns
+        in_loop = limits.in_loop()
         while _truth(_call("condition", test, values, limits)[0]):
-            if time.monotonic_ns() > timeout:
-                raise Error(
-                    f"the loop outlived its timeout of {limits.loop_timeout_ns / 1e9:g} s",
-                    ResultCode.MISSED_DEADLINE_TRANSIENT,
-                )
+            limits = in_loop  # a loop that never turns cannot time out
+            limits.check()
             carried = _call("body", body, values, limits)
             values[: len(carried)] = carried
             if (current := [array.shape for array in values]) != seen:

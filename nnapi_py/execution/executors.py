@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from threading import Condition
 
+from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.execution.jobs import Executor, Job
-from nnapi_py.execution.limits import RunLimits
 from nnapi_py.execution.steps import Arrays
 from nnapi_py.host.gate import gate
 

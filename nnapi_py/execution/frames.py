@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nnapi_py.core.alignment import allocate
+from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.execution.jobs import Executor, Job
-from nnapi_py.execution.limits import RunLimits
 from nnapi_py.execution.steps import Arrays
 
 _MAX_IDLE_ARENAS = 8

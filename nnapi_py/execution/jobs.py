@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from nnapi_py.core.errors import Error, OpFailedError
-from nnapi_py.execution.limits import RunLimits
+from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.execution.observers import Observer
 from nnapi_py.execution.steps import Arrays, Step, Timing
 
@@ -25,8 +25,7 @@ class Job:
 
     def run(self, frame: Arrays, limits: RunLimits) -> None:
         """Do the step, unless the run is late."""
-        if limits.deadline_ns is not None:
-            limits.check_deadline()
+        limits.check()
         for place in self.frees:
             frame[place] = None
         try:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nnapi_py.core.run_limits import NO_LIMITS, RunLimits
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.execution.frames import Frames
 from nnapi_py.execution.jobs import Executor, Job, blame
-from nnapi_py.execution.limits import DEFAULT_LIMITS, RunLimits
 from nnapi_py.execution.steps import Arrays, CompiledStep, Step, Timing
 
 __all__ = ["Plan", "RunLimits", "Timing"]
@@ -42,7 +42,7 @@ class Plan:
         self,
         inputs: Sequence[Array | None],
         outputs: Sequence[Array | None] | None = None,
-        limits: RunLimits = DEFAULT_LIMITS,
+        limits: RunLimits = NO_LIMITS,
     ) -> list[Array]:
         """Compute the outputs. Arrays are C-contiguous, and have their types' dtypes and shapes.
 
@@ -52,12 +52,11 @@ class Plan:
         results = self._results(outputs)
         if self._execute is not None:
             return self._frames.run(self._execute, inputs, results, limits)
-        if limits.deadline_ns is not None:
-            limits.check_deadline()
+        limits.check()
         only = self.steps[0]
         assert type(only) is CompiledStep
         try:
-            only.executable(inputs, results)  # type: ignore[arg-type]
+            only.run(inputs, results, limits)  # type: ignore[arg-type]
         except Exception as cause:
             raise blame(only, cause) from cause
         return results
@@ -70,7 +69,7 @@ class Plan:
             for job in jobs:
                 timings.extend(job.profile(frame, limits))
 
-        self._frames.run(timed, inputs, self._results(None), DEFAULT_LIMITS)
+        self._frames.run(timed, inputs, self._results(None), NO_LIMITS)
         return timings
 
     def _results(self, outputs: Sequence[Array | None] | None) -> Arrays:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
+from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.declare.resolution import Deferred
 from nnapi_py.devices.base import Executable
-from nnapi_py.execution.limits import RunLimits
 from nnapi_py.ir.graph import Graph, Node, Value
 from nnapi_py.kernels import TypedArray
 from nnapi_py.kernels.evaluation import Evaluator
@@ -67,10 +67,14 @@ class CompiledStep(Step):
         super().__init__(nodes)
         self.executable = executable
         self.arena_bytes = getattr(executable, "arena_bytes", 0)
+        self._run = getattr(executable, "run", None)
         self._absorbed = {node.index: node.absorbed for node in nodes if node.absorbed}
 
     def run(self, inputs: Arrays, outputs: Arrays, limits: RunLimits) -> None:
-        self.executable(inputs, outputs)
+        if self._run:
+            self._run(inputs, outputs, limits)
+        else:
+            self.executable(inputs, outputs)
 
     def profile(self, inputs: Arrays, outputs: Arrays, limits: RunLimits) -> list[Timing]:
         if not hasattr(self.executable, "profile"):
@@ -144,7 +148,9 @@ class LateCompiledStep(LateStep):
             return super().compute(operands, limits)
         plan = self._specialize(op, tuple(self._deferred.tensors(types)), tuple(outputs))
         pairs = zip(self._tensors, self._deferred.tensors(values), strict=True)
-        return plan.run([array for value, array in pairs if value and value.data is None])
+        return plan.run(
+            [array for value, array in pairs if value and value.data is None], None, limits
+        )
 
 
 class JoinStep(Step):

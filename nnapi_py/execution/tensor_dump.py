@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.core.types import Array
-from nnapi_py.execution.limits import RunLimits
 from nnapi_py.execution.observers import Observer, Writer
 from nnapi_py.execution.steps import Arrays, Step
 from nnapi_py.ir.graph import Value

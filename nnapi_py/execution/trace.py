@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from nnapi_py.execution.limits import RunLimits
+from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.execution.observers import Observer, Writer
 from nnapi_py.execution.steps import Arrays, Step
 

@@ -91,6 +91,8 @@ class Graph:
     nodes: list[Node]
     inputs: list[Value]
     outputs: list[Value]
+    # Whether float32 may be computed with as little precision as float16 has.
+    relaxed: bool = False
 
     @classmethod
     def from_spec(
@@ -120,7 +122,8 @@ class Graph:
             op = Deferred(kind=kind, signature=matched, android_rules=spec.android_rules)
             read_values = [None if i in omitted else values[i] for i in reads]
             nodes.append(Node(op, read_values, [values[i] for i in writes], index))
-        return cls(nodes, [values[i] for i in spec.inputs], [values[i] for i in spec.outputs])
+        ends = [values[i] for i in spec.inputs], [values[i] for i in spec.outputs]
+        return cls(nodes, *ends, spec.relaxed)
 
     def producers(self) -> dict[Value, Node]:
         """The node that writes each result, as the graph stands now."""

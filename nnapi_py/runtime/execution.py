@@ -9,8 +9,8 @@ from time import monotonic_ns
 
 from nnapi_py.core.codes import DurationCode, ResultCode
 from nnapi_py.core.errors import BadStateError, Error, OpFailedError
-from nnapi_py.core.limits import MAX_LOOP_TIMEOUT_NS
-from nnapi_py.execution.limits import DEFAULT_LIMITS, RunLimits
+from nnapi_py.core.limits import DEFAULT_LOOP_TIMEOUT_NS, MAX_LOOP_TIMEOUT_NS
+from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.host.gate import gate, start_thread
 from nnapi_py.runtime import extensions
 from nnapi_py.runtime.bindings import Bindings
@@ -36,7 +36,7 @@ class Execution:
         self._reusable = False
         self._timed = False
         self._timeout_ns = 0
-        self._limits = DEFAULT_LIMITS
+        self._limits = RunLimits(loop_timeout_ns=DEFAULT_LOOP_TIMEOUT_NS)
         self._attributes: set[int] = set()
         # Held during a run, and for good after one unless the execution is reusable.
         self._turn = Lock()

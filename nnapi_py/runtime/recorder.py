@@ -8,8 +8,8 @@ from pathlib import Path
 from threading import Lock
 
 from nnapi_py.core.errors import Error
+from nnapi_py.core.run_limits import NO_LIMITS, RunLimits
 from nnapi_py.core.types import Array
-from nnapi_py.execution.limits import DEFAULT_LIMITS, RunLimits
 from nnapi_py.execution.plan import Plan
 from nnapi_py.formats import capture
 from nnapi_py.host.log import logger
@@ -34,7 +34,7 @@ class Recorder:
         plan: Plan,
         inputs: Sequence[Array | None],
         outputs: Sequence[Array | None] | None = None,
-        limits: RunLimits = DEFAULT_LIMITS,
+        limits: RunLimits = NO_LIMITS,
     ) -> list[Array]:
         """`plan.run`. If the first run fails, its inputs are saved without outputs."""
         if not self._first_run.acquire(blocking=False):

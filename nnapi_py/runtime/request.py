@@ -7,9 +7,9 @@ from typing import NamedTuple
 from nnapi_py.core import shapes
 from nnapi_py.core.codes import ResultCode
 from nnapi_py.core.errors import Error, OpFailedError
+from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import Array, OperandType
-from nnapi_py.execution.limits import RunLimits
 from nnapi_py.runtime.bindings import Binding, Bindings
 from nnapi_py.runtime.compilation import Compilation
 from nnapi_py.runtime.memory import OpaqueMemory, Side

@@ -5,8 +5,8 @@ from nnapi_py.compiler.program import supported_operations
 from nnapi_py.core.codes import ResultCode
 from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.limits import MAX_NESTING
+from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.core.settings import EXECUTORS
-from nnapi_py.execution.limits import RunLimits
 from nnapi_py.ir.spec import Operation
 from nnapi_py.ops.arithmetic import Add
 from nnapi_py.ops.comparison import Less
@@ -80,7 +80,7 @@ def test_while_carries_its_values_and_may_grow_them(executor, turns):
 def test_an_endless_loop_meets_its_timeout(timeout_ns):
     plan, limits = compiled(loop(Add())).plan, RunLimits(loop_timeout_ns=timeout_ns)
     assert plan.run([np.float32([1]), np.float32([0])], limits=limits) == [1]
-    with pytest.raises(Error, match=r"\(WHILE\): the loop outlived") as caught:
+    with pytest.raises(Error, match=r"\(WHILE\): the loop exceeded") as caught:
         plan.run([np.float32([1]), np.float32([np.inf])], limits=limits)
     assert caught.value.code is ResultCode.MISSED_DEADLINE_TRANSIENT
 

@@ -8,8 +8,8 @@ import threadpoolctl
 
 from nnapi_py.core.codes import ResultCode
 from nnapi_py.core.errors import Error
+from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.core.settings import EXECUTORS
-from nnapi_py.execution.limits import RunLimits
 from nnapi_py.ops.activation import Logistic, Tanh
 from nnapi_py.ops.arithmetic import Add
 from nnapi_py.ops.unary import Neg
