@@ -37,7 +37,7 @@ def _parse(content: files.Content) -> capture.Capture:
         return capture.read(content)
     if content[4:8] not in (files.TFLITE_IDENTIFIER, files.CIRCLE_IDENTIFIER):
         raise files.foreign(content)
-    # The schema's bindings take a tenth of a second to import.
+    # A C program that only writes captures has no use for the loader.
     from nnapi_py.formats.tflite import reader, subgraphs
 
     return capture.Capture(subgraphs.translate(reader.read(content)))

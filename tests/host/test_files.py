@@ -59,4 +59,4 @@ def test_a_model_suffix_never_holds_another_format(tmp_path, name):
     (tmp_path / "link").symlink_to("y.tflite")
     with pytest.raises(Error, match="must hold a model in that format"):
         write_atomically(tmp_path / name, [b"text"])
-    assert os.listdir(tmp_path) == ["link"]
+    assert [path.name for path in tmp_path.iterdir()] == ["link"]

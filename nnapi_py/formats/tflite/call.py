@@ -10,7 +10,7 @@ from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.slots import FLOAT32, INT32, INT64
 from nnapi_py.formats.assembly import Argument, Assembler, Mistyped, Step, integers, value_of
-from nnapi_py.formats.tflite.reader import ABSENT, Operator, Tensor
+from nnapi_py.formats.tflite.reader import ABSENT, Operator, StoredTensor
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops.conversion import Cast, Dequantize, Quantize
 
@@ -24,7 +24,7 @@ class Scope(Protocol):
     """The subgraph in which an operator stands."""
 
     assembler: Assembler
-    tensors: Sequence[Tensor]
+    tensors: Sequence[StoredTensor]
 
     def operand(self, index: int) -> Operand:
         """What holds this tensor's value at this point of the subgraph."""

@@ -12,7 +12,7 @@ from nnapi_py.formats.files import corrupt
 from nnapi_py.formats.tflite import tensors
 from nnapi_py.formats.tflite.call import Call
 from nnapi_py.formats.tflite.operators import RULES
-from nnapi_py.formats.tflite.reader import Subgraph, Tensor, shown
+from nnapi_py.formats.tflite.reader import StoredTensor, Subgraph, shown
 from nnapi_py.ir.spec import ModelSpec, Operand
 
 _MAX_LISTED = 200
@@ -67,7 +67,7 @@ class _File:
 class _Scope:
     def __init__(self, subgraph: Subgraph, file: _File, *, is_main: bool) -> None:
         self.assembler = Assembler()
-        self.tensors: Sequence[Tensor] = subgraph.tensors
+        self.tensors: Sequence[StoredTensor] = subgraph.tensors
         self._subgraph, self._file, self._is_main = subgraph, file, is_main
         self._inputs = set(subgraph.inputs)
         self._results = {index for operator in subgraph.operators for index in operator.outputs}

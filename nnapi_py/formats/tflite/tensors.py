@@ -10,7 +10,7 @@ from nnapi_py.core.limits import MAX_TENSOR_BYTES
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.types import ELEMENTS, Array, ChannelScales, OperandType
 from nnapi_py.declare import slots
-from nnapi_py.formats.tflite.reader import Tensor
+from nnapi_py.formats.tflite.reader import StoredTensor
 from nnapi_py.formats.tflite.sparsity import densify
 
 _CODES = {
@@ -31,29 +31,29 @@ _MAX_SPARSE_GROWTH = 1000
 _ANY_GROWTH_BYTES = 1 << 20
 
 
-def declared_shape(tensor: Tensor) -> Shape:
+def declared_shape(tensor: StoredTensor) -> Shape:
     """The shape that the file gives, with None where its signature leaves a size open."""
     return tuple(None if size < 0 else size for size in tensor.signature or tensor.shape)
 
 
-def sure_shape(tensor: Tensor) -> Shape:
+def sure_shape(tensor: StoredTensor) -> Shape:
     """The declared shape, if it comes from a converter that marks what it does not know."""
     return declared_shape(tensor) if tensor.has_rank or tensor.signature else None
 
 
-def sure_rank(tensor: Tensor) -> Shape:
+def sure_rank(tensor: StoredTensor) -> Shape:
     """Only the rank of the sure shape."""
     shape = sure_shape(tensor)
     return shape and (None,) * len(shape)
 
 
-def is_constant(tensor: Tensor) -> bool:
+def is_constant(tensor: StoredTensor) -> bool:
     """Whether the file holds its value. That of an empty tensor takes no bytes."""
     has_value = tensor.data.size or tensor.sparsity or 0 in tensor.shape
     return bool(has_value) and not tensor.is_variable
 
 
-def operand_type(tensor: Tensor, shape: Shape) -> OperandType:
+def operand_type(tensor: StoredTensor, shape: Shape) -> OperandType:
     """NNAPI has no plain 8- or 16-bit integers: those become quantised, with a scale of 1."""
     code = _CODES.get(tensor.element)
     if code is None or (tensor.element == "INT4" and not is_constant(tensor)):
@@ -74,7 +74,7 @@ def operand_type(tensor: Tensor, shape: Shape) -> OperandType:
     return OperandType(code, shape, float(tensor.scales.sum()) or 1.0, zero_point)
 
 
-def _channels(tensor: Tensor) -> ChannelScales:
+def _channels(tensor: StoredTensor) -> ChannelScales:
     axis, count = tensor.quantized_axis, len(tensor.scales)
     if _CODES[tensor.element] is not slots.QUANT8_SIGNED or tensor.zero_points.any():
         raise BadDataError("it has a scale for each channel, but is not symmetric and signed")
@@ -83,7 +83,7 @@ def _channels(tensor: Tensor) -> ChannelScales:
     return ChannelScales(axis, tuple(tensor.scales.tolist()))
 
 
-def constant_value(tensor: Tensor, operand: OperandType) -> Array:
+def constant_value(tensor: StoredTensor, operand: OperandType) -> Array:
     """A view of the file, unless the elements are sparse, packed or misaligned."""
     data = tensor.data
     if tensor.element == "INT4":
