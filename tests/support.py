@@ -1,19 +1,15 @@
 """Short ways for tests to make tensors, run one operation and build small models."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from nnapi_py.core.codes import OperandCode
-from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.types import ChannelScales, OperandType
 from nnapi_py.declare.parameters import encode
 from nnapi_py.declare.resolution import infer_shapes
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.spec import ModelSpec
-from nnapi_py.kernels import TypedArray, compute
+from nnapi_py.kernels import TypedArray
 from nnapi_py.kernels.evaluation import Evaluator
-from nnapi_py.kernels.tape import Recording, Workspace
 
 CODES = {
     "float32": OperandCode.TENSOR_FLOAT32,
@@ -95,25 +91,4 @@ def run_op(op, *inputs, out=None, android_rules=False):
     evaluator = Evaluator(node.op, [value.type for value in node.outputs])
     with np.errstate(all="ignore"):
         results = evaluator(operands)
-        check_tape(*evaluator.resolve(operands), node.op.tensors(operands), results)
     return results[0] if op.has_one_output else results
-
-
-def check_tape(op, outputs, tensors, expected):
-    """A whole tape, recorded on other values, must give the kernel's results when it is played."""
-    if op.sizes_depend_on_values:
-        return
-    for variables in {min(1, len(tensors)), len(tensors)}:
-        tape = Recording(Workspace())
-        blanks = [x and TypedArray(np.zeros_like(x.data, order="C"), x.type, tape) for x in tensors]
-        results = [TypedArray(np.empty(y.dims, y.dtype), y, tape) for y in outputs]
-        with suppress(OpFailedError):  # some operations refuse zeros
-            compute(op, blanks[:variables] + tensors[variables:], results)
-        if tape.is_whole:
-            for blank, x in zip(filter(None, blanks), filter(None, tensors), strict=True):
-                blank.data[...] = x.data
-            for result in results:
-                result.data[...] = 1
-            tape.play()
-            for result, array in zip(results, expected, strict=True):
-                np.testing.assert_array_equal(result.data, array)

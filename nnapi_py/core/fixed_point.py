@@ -6,7 +6,6 @@ Every function takes arrays or plain integers, broadcasts them, and gives int64.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -91,11 +90,6 @@ def multiply_by_quantized_multiplier(
     magnitude = _high_multiply(np.abs(x), mantissa, np.where(right > 0, 0, 2**30))
     signed: Array = np.sign(x) * rounding_shift(magnitude, right)
     return signed
-
-
-def multiplying_by(multiplier: Multiplier) -> Callable[[ArrayLike], Array]:
-    """`multiply_by_quantized_multiplier` for one multiplier."""
-    return lambda x: multiply_by_quantized_multiplier(x, multiplier)
 
 
 def inverse_square_root(x: ArrayLike) -> Multiplier:

@@ -39,10 +39,10 @@ def dequantize(data: Array, operand: OperandType) -> Array:
 
 
 def quantize(real: Array, operand: OperandType) -> Array:
-    """The nearest integers that `operand` can hold."""
+    """The nearest integers that `operand` can hold. NaN gives the zero point."""
     bounds = np.iinfo(operand.dtype)
     steps = np.clip(real / scales(operand), -(2.0**20), 2.0**20)  # so that infinity rounds
-    nearest = round_half_away(steps) + operand.zero_point
+    nearest = round_half_away(np.nan_to_num(steps)) + operand.zero_point
     return np.asarray(np.clip(nearest, bounds.min, bounds.max)).astype(operand.dtype)
 
 

@@ -6,25 +6,36 @@ from typing import Any
 import numpy as np
 
 from nnapi_py.core import fixed_functions
+from nnapi_py.core.codes import FuseCode
 from nnapi_py.core.fixed_point import WORD16, quantize_multiplier, rounding_shift
-from nnapi_py.core.quantization import ACTIVATION_RANGES, round_half_away
+from nnapi_py.core.quantization import round_half_away
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.arithmetic import product_in_steps
 from nnapi_py.kernels.base import TypedArray, kernel
-from nnapi_py.kernels.elementwise import centered, elementwise, requantized, rescaled, stored
+from nnapi_py.kernels.rescaling import centered, requantized, rescaled, stored
+from nnapi_py.kernels.wrappers import activate, for_8_bits, through_float
 from nnapi_py.ops.activation import Clamp, Elu, Gelu, HardSwish, LeakyRelu, Logistic, Prelu, Tanh
 
 # Past 2 ** 4 the logistic function and tanh are flat.
 _SIGMOID_INTEGER_BITS = 4
 # Formula 7.1.26 of Abramowitz and Stegun, which gives erfc to 1.5e-7.
 _ERFC_SLOPE = 0.3275911
-_ERFC_POLYNOMIAL = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
+_ERFC_POLYNOMIAL = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592, 0)
+# Past this the normal distribution's tail is 0 in float32.
+_END_OF_TAIL = 20
 
 
 @kernel(Clamp)
-@elementwise(lambda op, x, out: requantized(x, out, op.fuse_code))
-def clamp(op: Clamp, x: TypedArray, out: TypedArray) -> Any:
-    return out.tape.do(np.ndarray.clip, x.data, *ACTIVATION_RANGES[op.fuse_code], out=out.data)
+@for_8_bits(lambda op, x, out: requantized(x, out, op.fuse_code))
+@through_float
+def clamp(op: Clamp, x: Array) -> Array:
+    return activate(x, op.fuse_code)
+
+
+def sigmoid(x: Array) -> Array:
+    """The logistic function."""
+    shares: Array = 1 / (1 + np.exp(-x))
+    return shares
 
 
 def _fixed_point_sigmoid(op: Logistic | Tanh, x: TypedArray, out: TypedArray) -> Array:
@@ -34,19 +45,17 @@ def _fixed_point_sigmoid(op: Logistic | Tanh, x: TypedArray, out: TypedArray) ->
 
 
 @kernel(Logistic)
-@elementwise(_fixed_point_sigmoid)
-def logistic(op: Logistic, x: TypedArray, out: TypedArray) -> Any:
-    tape, y = out.tape, out.data
-    tape.do(np.negative, x.data, out=y)
-    tape.do(np.exp, y, out=y)
-    tape.do(np.add, 1, y, out=y)
-    return tape.do(np.divide, 1, y, out=y)
+@for_8_bits(_fixed_point_sigmoid)
+@through_float
+def logistic(op: Logistic, x: Array) -> Array:
+    return sigmoid(x)
 
 
 @kernel(Tanh)
-@elementwise(_fixed_point_sigmoid)
-def tanh(op: Tanh, x: TypedArray, out: TypedArray) -> Any:
-    return out.tape.do(np.tanh, x.data, out=out.data)
+@for_8_bits(_fixed_point_sigmoid)
+@through_float
+def tanh(op: Tanh, x: Array) -> Any:
+    return np.tanh(x)
 
 
 def _mantissa_16(real: float) -> tuple[int, int]:
@@ -74,31 +83,23 @@ def _fixed_point_hard_swish(op: HardSwish, x: TypedArray, out: TypedArray) -> Ar
 
 
 @kernel(HardSwish)
-@elementwise(_fixed_point_hard_swish)
-def hard_swish(op: HardSwish, x: TypedArray, out: TypedArray) -> Any:
-    tape, gated = out.tape, out.data
-    if np.may_share_memory(x.data, gated):  # a caller may bind one buffer to both
-        gated = tape.scratch("gate", gated.shape, gated.dtype)
-    tape.do(np.add, x.data, 3, out=gated)
-    tape.clip(gated, 0, 6)
-    tape.do(np.multiply, gated, x.data, out=gated)
-    return tape.do(np.divide, gated, 6, out=out.data)
+@for_8_bits(_fixed_point_hard_swish)
+@through_float
+def hard_swish(op: HardSwish, x: Array) -> Array:
+    return activate(x + 3, FuseCode.RELU6) * x / 6
 
 
 @kernel(Elu)
-@elementwise()
-def elu(op: Elu, x: TypedArray, out: TypedArray) -> Any:
-    return np.maximum(x.data, 0) + np.minimum(op.alpha * np.expm1(x.data), 0)
-
-
-def _leaking(x: Array, alpha: Array | float, out: TypedArray) -> Any:
-    return np.add(np.maximum(x, 0), np.minimum(x, 0) * alpha, out=out.data)
+@through_float
+def elu(op: Elu, x: Array) -> Any:
+    # fmin drops the NaN of an alpha of 0 times an exponential that has overflowed.
+    return np.maximum(x, 0) + np.fmin(op.alpha * np.expm1(x), 0)
 
 
 @kernel(LeakyRelu)
-@elementwise()
-def leaky_relu(op: LeakyRelu, x: TypedArray, out: TypedArray) -> Any:
-    return _leaking(x.data, op.alpha, out)
+@through_float
+def leaky_relu(op: LeakyRelu, x: Array) -> Array:
+    return np.where(x >= 0, x, x * op.alpha)
 
 
 def _fixed_point_prelu(op: Prelu, x: TypedArray, alpha: TypedArray, out: TypedArray) -> Array:
@@ -107,29 +108,22 @@ def _fixed_point_prelu(op: Prelu, x: TypedArray, alpha: TypedArray, out: TypedAr
 
 
 @kernel(Prelu)
-@elementwise(_fixed_point_prelu)
-def prelu(op: Prelu, x: TypedArray, alpha: TypedArray, out: TypedArray) -> Any:
-    return _leaking(x.data, alpha.data, out)
+@for_8_bits(_fixed_point_prelu)
+@through_float
+def prelu(op: Prelu, x: Array, alpha: Array) -> Array:
+    return np.where(x >= 0, x, x * alpha)
 
 
 def _normal_tail(x: Array) -> Any:
     """The normal distribution's share above x, which is not negative. numpy has no erfc."""
     t = 1 / (1 + _ERFC_SLOPE * math.sqrt(1 / 2) * x)
-    # Horner's rule, in place: np.polyval is several times slower.
-    tail = t * (_ERFC_POLYNOMIAL[0] / 2)
-    for coefficient in _ERFC_POLYNOMIAL[1:]:
-        tail += coefficient / 2
-        tail *= t
-    tail *= np.exp(x * x * -0.5)
-    return tail
+    return np.polyval(np.array(_ERFC_POLYNOMIAL, np.float32), t) / 2 * np.exp(-x * x / 2)
 
 
 @kernel(Gelu)
-@elementwise()
-def gelu(op: Gelu, x: TypedArray, out: TypedArray) -> Any:
+@through_float
+def gelu(op: Gelu, x: Array) -> Any:
     if op.approximate:
-        inner = math.sqrt(2 / math.pi) * x.data * (1 + 0.044715 * x.data * x.data)
-        return x.data / 2 * (1 + np.tanh(inner))
-    distance = np.abs(x.data)
-    distance *= _normal_tail(distance)
-    return np.subtract(np.maximum(x.data, 0), distance, out=out.data)
+        return x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * x * (1 + 0.044715 * x * x)))
+    distance = np.minimum(np.abs(x), _END_OF_TAIL)
+    return np.maximum(x, 0) - distance * _normal_tail(distance)

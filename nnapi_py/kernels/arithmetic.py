@@ -8,11 +8,10 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.quantization import round_half_away
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import TypedArray, kernel
-from nnapi_py.kernels.elementwise import applying, centered, elementwise, rescaled, stored
-from nnapi_py.kernels.wrappers import activate
+from nnapi_py.kernels.rescaling import centered, rescaled, stored
+from nnapi_py.kernels.wrappers import activate, applying, for_8_bits, quantized_alike, through_float
 from nnapi_py.ops.arithmetic import (
     Add,
-    Arithmetic,
     Atan2,
     Div,
     Extremum,
@@ -29,13 +28,6 @@ from nnapi_py.ops.arithmetic import (
 _HEADROOM = 2**20
 
 
-def _activated(
-    ufunc: np.ufunc, op: Arithmetic, a: TypedArray, b: TypedArray, out: TypedArray
-) -> Array:
-    out.tape.do(ufunc, a.data, b.data, out=out.data)
-    return activate(out, op.activation)
-
-
 def _fixed_point_sum(op: Add | Sub, a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
     common = 2 * max(a.type.scale, b.type.scale)
     sign = -1 if isinstance(op, Sub) else 1
@@ -46,15 +38,17 @@ def _fixed_point_sum(op: Add | Sub, a: TypedArray, b: TypedArray, out: TypedArra
 
 
 @kernel(Add)
-@elementwise(_fixed_point_sum)
-def add(op: Add, a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
-    return _activated(np.add, op, a, b, out)
+@for_8_bits(_fixed_point_sum)
+@through_float
+def add(op: Add, a: Array, b: Array) -> Array:
+    return activate(a + b, op.activation)
 
 
 @kernel(Sub)
-@elementwise(_fixed_point_sum)
-def sub(op: Sub, a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
-    return _activated(np.subtract, op, a, b, out)
+@for_8_bits(_fixed_point_sum)
+@through_float
+def sub(op: Sub, a: Array, b: Array) -> Array:
+    return activate(a - b, op.activation)
 
 
 def product_in_steps(a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
@@ -64,26 +58,23 @@ def product_in_steps(a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
 
 
 @kernel(Mul)
-@elementwise(lambda op, a, b, out: stored(product_in_steps(a, b, out), out, op.activation))
-def mul(op: Mul, a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
-    return _activated(np.multiply, op, a, b, out)
-
-
-def _division(out: TypedArray) -> np.ufunc:
-    return np.floor_divide if out.data.dtype.kind == "i" else np.divide
+@for_8_bits(lambda op, a, b, out: stored(product_in_steps(a, b, out), out, op.activation))
+@through_float
+def mul(op: Mul, a: Array, b: Array) -> Array:
+    return activate(a * b, op.activation)
 
 
 @kernel(Div)
-@elementwise()
-def div(op: Div, a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
-    return _activated(_division(out), op, a, b, out)
+@through_float
+def div(op: Div, a: Array, b: Array) -> Array:
+    return activate(a // b if a.dtype.kind == "i" else a / b, op.activation)
 
 
 @kernel(FloorDiv)
-@elementwise()
-def floor_div(op: FloorDiv, a: TypedArray, b: TypedArray, out: TypedArray) -> Any:
+@through_float
+def floor_div(op: FloorDiv, a: Array, b: Array) -> Any:
     # numpy's own floor division looks past the rounding of the quotient: its 1 // 0.1 is 9.
-    return _division(out)(a.data, b.data) // 1
+    return a // b if a.dtype.kind == "i" else np.floor(a / b)
 
 
 def as_output(x: TypedArray, out: TypedArray) -> Any:
@@ -91,32 +82,36 @@ def as_output(x: TypedArray, out: TypedArray) -> Any:
 
     Here Android adds the zero point before it rounds.
     """
-    if x.type.quantization == out.type.quantization:
+    if quantized_alike(x, out):
         return x.data
     steps = x.real.astype(np.float64) / out.type.scale
     return stored(round_half_away(steps + out.type.zero_point) - out.type.zero_point, out)
 
 
-def _choose(op: Extremum, a: TypedArray, b: TypedArray, out: TypedArray) -> Any:
-    choose = np.maximum if isinstance(op, Maximum) else np.minimum
-    return choose(as_output(a, out), as_output(b, out))
+def _extremum(op: Extremum, a: Array, b: Array) -> Array:
+    """C++'s std::max or std::min, which give `a` if the two are equal or either is NaN."""
+    return np.where(a < b if isinstance(op, Maximum) else b < a, b, a)
 
 
-kernel(Extremum)(elementwise(_choose)(_choose))
-kernel(FloorMod)(elementwise()(applying(np.mod)))
-kernel(Atan2)(elementwise()(applying(np.arctan2)))
+def _quantized_extremum(op: Extremum, a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
+    return _extremum(op, as_output(a, out), as_output(b, out))
+
+
+kernel(Extremum)(for_8_bits(_quantized_extremum)(through_float(_extremum)))
+kernel(FloorMod)(applying(np.mod))
+kernel(Atan2)(applying(np.arctan2))
 
 
 @kernel(Pow)
-@elementwise()
-def power(op: Pow, a: TypedArray, b: TypedArray, out: TypedArray) -> Any:
-    if b.data.dtype.kind == "i":
-        least = b.data.min(initial=0)
+@through_float
+def power(op: Pow, a: Array, b: Array) -> Any:
+    if b.dtype.kind == "i":
+        least = b.min(initial=0)
         require(least >= 0, f"an exponent is {least}; expected 0 or more with integers")
-    return np.power(a.data, b.data, out=out.data)
+    return np.power(a, b)
 
 
 @kernel(SquaredDifference)
-@elementwise()
-def squared_difference(op: SquaredDifference, a: TypedArray, b: TypedArray, out: TypedArray) -> Any:
-    return np.square(a.data - b.data, out=out.data)
+@through_float
+def squared_difference(op: SquaredDifference, a: Array, b: Array) -> Any:
+    return np.square(a - b)

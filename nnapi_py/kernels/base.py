@@ -1,15 +1,16 @@
 """How kernels are registered and called.
 
 A kernel is `function(op, *inputs, out)`. Each input is a TypedArray, or None if omitted. `out` is
-the TypedArray to fill, or a list of them. The kernel returns the values, in any array that casts
-to the output's dtype and has its size; one that has written them to `out.data` returns that. It
-may do its work through `out.tape`, as `tape.py` describes.
+the output, or a list of them, and tells the kernel its type. The kernel writes to neither, since a
+caller may bind one buffer to both. It returns the values, in any array that casts to the output's
+dtype and has its size.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeAlias, TypeVar, cast, final
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -17,28 +18,20 @@ from nnapi_py.core import quantization
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.declare.op import Op
-from nnapi_py.kernels.tape import NO_RECORDING, Tape
 
 Kernel: TypeAlias = Callable[..., Any]
 _Function = TypeVar("_Function", bound=Kernel)
-_Derived = TypeVar("_Derived")
 
 _KERNELS: dict[type[Op], Kernel] = {}
 _UNALLOCATED = np.empty(0)
-_MAX_DERIVED = 32  # arguments may follow shapes that change with every run
 
 
-@final
+@dataclass(eq=False, slots=True)
 class TypedArray:
-    """An array with the type that gives it meaning. Kernels never write to their inputs."""
+    """An array with its operand type."""
 
-    __slots__ = ("_derived", "data", "tape", "type")
-
-    def __init__(self, data: Array, type: OperandType, tape: Tape = NO_RECORDING) -> None:
-        self.data = data
-        self.type = type
-        self.tape = tape
-        self._derived: dict[Hashable, Any] | None = None
+    data: Array
+    type: OperandType
 
     @classmethod
     def empty(cls, type: OperandType) -> TypedArray:
@@ -61,16 +54,6 @@ class TypedArray:
         """Real numbers as this tensor stores them."""
         return quantization.quantize(real, self.type) if self.type.is_quantized else real
 
-    def derived(self, function: Callable[..., _Derived], *arguments: Hashable) -> _Derived:
-        """`function(self, *arguments)`, which a constant works out in the first run only."""
-        known, key = self._derived or {}, (function, *arguments)
-        if (result := known.get(key)) is None:
-            self.tape.spoil()  # only a variable has a recording
-            result = function(self, *arguments)
-            known = self._derived or {}
-            self._derived = {key: result} | (known if len(known) < _MAX_DERIVED else {})
-        return cast("_Derived", result)
-
 
 def kernel(*kinds: type[Op]) -> Callable[[_Function], _Function]:
     """Register the kernel of these operations and of their subclasses."""
@@ -83,10 +66,7 @@ def kernel(*kinds: type[Op]) -> Callable[[_Function], _Function]:
 
 
 def _find(kind: type[Op]) -> Kernel | None:
-    for base in kind.__mro__:
-        if base in _KERNELS:
-            return _KERNELS[base]
-    return None
+    return next((_KERNELS[base] for base in kind.__mro__ if base in _KERNELS), None)
 
 
 def has_kernel(kind: type[Op]) -> bool:
@@ -96,7 +76,7 @@ def has_kernel(kind: type[Op]) -> bool:
 
 def compute(op: Op, inputs: Sequence[TypedArray | None], outputs: Sequence[TypedArray]) -> None:
     """Run the kernel of `op`, and leave its results in `outputs`."""
-    function = _KERNELS.get(type(op)) or _find(type(op))
+    function = _find(type(op))
     if function is None:
         raise OpFailedError("it has no kernel")
     if not (outputs[0].data.size or op.sizes_depend_on_values or any(y.data.size for y in outputs)):
@@ -104,14 +84,13 @@ def compute(op: Op, inputs: Sequence[TypedArray | None], outputs: Sequence[Typed
     if op.has_one_output:
         _store(function(op, *inputs, out=outputs[0]), outputs[0])
     else:
-        for result, output in zip(function(op, *inputs, out=outputs), outputs, strict=False):
+        # A result may be a view of an input, which an earlier output may overwrite.
+        results = [np.array(result) for result in function(op, *inputs, out=outputs)]
+        for result, output in zip(results, outputs, strict=False):
             _store(result, output)
 
 
 def _store(result: Array, output: TypedArray) -> None:
-    if result is output.data:
-        return
-    output.tape.spoil()
     if output.data is _UNALLOCATED:
         output.data = np.array(result, output.type.dtype, order="C")
     else:

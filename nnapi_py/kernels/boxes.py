@@ -7,6 +7,7 @@ import numpy as np
 
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.types import Array
+from nnapi_py.kernels.ordering import index_of
 
 # From the other boxes' scores and overlaps with a kept box: their new scores, and which must go.
 Penalty: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
@@ -77,7 +78,7 @@ class Suppression(NamedTuple):
         while kept < end and kept != self.limit:
             if self.ties_by_index:
                 queue[kept:end].sort()
-            best = kept + scores[queue[kept:end]].argmax()
+            best = kept + int(index_of(np.fmax, scores[queue[kept:end]]))
             queue[kept], queue[best] = queue[best], queue[kept]
             others = queue[kept + 1 : end]
             overlap = overlaps(boxes[queue[kept]], boxes[others])

@@ -1,6 +1,5 @@
 """Operations that give or take truth values: comparisons, logic and SELECT."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,11 +7,10 @@ import numpy as np
 from nnapi_py.declare.op import Op
 from nnapi_py.kernels.arithmetic import as_output
 from nnapi_py.kernels.base import TypedArray, kernel
-from nnapi_py.kernels.elementwise import applying
-from nnapi_py.kernels.wrappers import as_float32
+from nnapi_py.kernels.wrappers import applying
 from nnapi_py.ops import comparison
 
-_COMPARISONS: dict[type[Op], np.ufunc] = {
+_UFUNCS: dict[type[Op], np.ufunc] = {
     comparison.Equal: np.equal,
     comparison.NotEqual: np.not_equal,
     comparison.Greater: np.greater,
@@ -20,19 +18,23 @@ _COMPARISONS: dict[type[Op], np.ufunc] = {
     comparison.Less: np.less,
     comparison.LessEqual: np.less_equal,
 }
+for _kind, _ufunc in _UFUNCS.items():
+    kernel(_kind)(applying(_ufunc))
 
 
-def _compare(ufunc: np.ufunc, op: Op, *inputs: TypedArray, out: TypedArray) -> Any:
-    numbers = (as_float32(x) if x.type.is_quantized else x for x in inputs)
-    return out.tape.do(ufunc, *(x.data for x in numbers), out=out.data)
+@kernel(comparison.LogicalAnd)
+def logical_and(op: Op, a: TypedArray, b: TypedArray, out: TypedArray) -> Any:
+    return np.logical_and(a.data, b.data)
 
 
-for _kind, _ufunc in _COMPARISONS.items():
-    kernel(_kind)(partial(_compare, _ufunc))
+@kernel(comparison.LogicalOr)
+def logical_or(op: Op, a: TypedArray, b: TypedArray, out: TypedArray) -> Any:
+    return np.logical_or(a.data, b.data)
 
-kernel(comparison.LogicalAnd)(applying(np.logical_and))
-kernel(comparison.LogicalOr)(applying(np.logical_or))
-kernel(comparison.LogicalNot)(applying(np.logical_not))
+
+@kernel(comparison.LogicalNot)
+def logical_not(op: Op, x: TypedArray, out: TypedArray) -> Any:
+    return np.logical_not(x.data)
 
 
 @kernel(comparison.Select)

@@ -15,6 +15,7 @@ from nnapi_py.kernels.boxes import (
     require_upright,
 )
 from nnapi_py.kernels.lookup import require_indexes
+from nnapi_py.kernels.ordering import index_of
 from nnapi_py.kernels.regions import real_images
 from nnapi_py.ops.detection import (
     AxisAlignedBboxTransform,
@@ -124,7 +125,7 @@ def _detections(
     if op.use_regular_nms:
         for_each_class = np.broadcast_to(boxes[:, None], (*scores.shape, 4))
         return suppress.by_class(for_each_class, scores, op.score_threshold, op.max_detections)
-    best = scores[:, 1:].max(-1)
+    best = scores[np.arange(len(scores)), 1 + index_of(np.fmax, scores[:, 1:])]
     candidates = np.flatnonzero(best > op.score_threshold)
     kept, _ = suppress(boxes, best, candidates)
     classes = 1 + descending(scores[kept, 1:])[:, : op.max_classes_per_detection]

@@ -38,17 +38,15 @@ def gather_nd(op: GatherNd, x: TypedArray, indices: TypedArray, out: TypedArray)
 @kernel(ScatterNd)
 def scatter_nd(op: ScatterNd, indices: TypedArray, updates: TypedArray, out: TypedArray) -> Array:
     values = updates.real if updates.type.is_quantized else updates.data
-    totals = np.zeros(op.shape, values.dtype)
+    totals = np.zeros(op.shape, np.float64 if updates.data.dtype.kind == "f" else values.dtype)
     np.add.at(totals, _coordinates(indices, op.shape), values)
     return out.from_real(totals)
 
 
 @kernel(OneHot)
 def one_hot(op: OneHot, indices: TypedArray, out: TypedArray) -> Array:
-    in_range = (indices.data >= 0) & (indices.data < op.depth)
-    out.data[...] = np.asarray(op.off)
-    np.moveaxis(out.data, op.axis, -1)[in_range, indices.data[in_range]] = np.asarray(op.on)
-    return out.data
+    is_hot = np.moveaxis(indices.data[..., np.newaxis] == np.arange(op.depth), -1, op.axis)
+    return np.where(is_hot, np.asarray(op.on), np.asarray(op.off))
 
 
 @kernel(Where)

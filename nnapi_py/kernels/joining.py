@@ -7,13 +7,14 @@ import numpy as np
 from nnapi_py.core.quantization import round_half_away
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import TypedArray, kernel
-from nnapi_py.kernels.elementwise import stored
+from nnapi_py.kernels.rescaling import stored
+from nnapi_py.kernels.wrappers import quantized_alike
 from nnapi_py.ops.joining import Concatenation, Pack, Splitting
 
 
 def _as_part(x: TypedArray, out: TypedArray) -> Array:
     """`x` as `out` stores it, with the float32 roundings of Android's concatenation."""
-    if not out.type.is_quantized or x.type.quantization == out.type.quantization:
+    if quantized_alike(x, out):
         return x.data
     ratio = x.type.scale * (1 / np.float32(out.type.scale))
     steps = round_half_away(x.data * ratio - x.type.zero_point * ratio)
@@ -22,12 +23,12 @@ def _as_part(x: TypedArray, out: TypedArray) -> Array:
 
 @kernel(Concatenation)
 def concatenation(op: Concatenation, *inputs: TypedArray, out: TypedArray) -> Array:
-    return np.concatenate([_as_part(x, out) for x in inputs], op.axis, out=out.data)
+    return np.concatenate([_as_part(x, out) for x in inputs], op.axis)
 
 
 @kernel(Pack)
 def pack(op: Pack, *inputs: TypedArray, out: TypedArray) -> Array:
-    return np.stack([_as_part(x, out) for x in inputs], op.axis, out=out.data)
+    return np.stack([_as_part(x, out) for x in inputs], op.axis)
 
 
 @kernel(Splitting)

@@ -6,8 +6,9 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from nnapi_py.core.types import Array
+from nnapi_py.kernels.activation import sigmoid
 from nnapi_py.kernels.base import TypedArray, kernel
-from nnapi_py.kernels.recurrent import ACTIVATIONS, Cell, States, as_reals, over_sequence, sigmoid
+from nnapi_py.kernels.recurrent import ACTIVATIONS, Cell, States, as_reals, over_sequence
 from nnapi_py.ops.lstm import (
     AUXILIARY_WEIGHTS,
     BIAS,

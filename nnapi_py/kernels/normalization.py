@@ -1,15 +1,15 @@
 """Normalisations."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from nnapi_py.core.fixed_point import inverse_square_root, multiply_by_quantized_multiplier
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.accumulation import centered
+from nnapi_py.kernels.accumulation import terms
 from nnapi_py.kernels.base import TypedArray, kernel
-from nnapi_py.kernels.tape import NO_RECORDING
-from nnapi_py.kernels.window import reduce_along
+from nnapi_py.kernels.window import reduce_ranges
 from nnapi_py.kernels.wrappers import channels_last, through_float
 from nnapi_py.ops.normalization import (
     LEAST_LENGTH,
@@ -18,12 +18,11 @@ from nnapi_py.ops.normalization import (
     L2Normalization,
     LocalResponseNormalization,
 )
-from nnapi_py.ops.window import Axis
 
 
 @kernel(L2Normalization)
 def l2_normalization(op: L2Normalization, x: TypedArray, out: TypedArray) -> Array:
-    values = centered(x.data, x.type.zero_point, np.int64 if x.type.is_quantized else np.float32)
+    values = terms(x)
     squares = np.square(values).sum(op.axis, keepdims=True)
     if not x.type.is_quantized:
         unit: Array = values / np.maximum(np.sqrt(squares), LEAST_LENGTH)
@@ -41,25 +40,18 @@ def l2_normalization(op: L2Normalization, x: TypedArray, out: TypedArray) -> Arr
 
 @kernel(LocalResponseNormalization)
 @through_float
-def local_response_normalization(
-    op: LocalResponseNormalization, x: TypedArray, out: TypedArray
-) -> Array:
-    dimension = op.axis % x.data.ndim
-    size = x.data.shape[dimension]
-    path = Axis(size, 2 * op.radius + 1, stride=1, dilation=1, before=op.radius, after=op.radius)
-    squares = reduce_along(NO_RECORDING, np.add, np.square(x.data), dimension, path, start=0)
-    scaled: Array = x.data * (op.bias + op.alpha * squares) ** -op.beta
-    return scaled
+def local_response_normalization(op: LocalResponseNormalization, x: Array) -> Any:
+    size = x.shape[op.axis]
+    places = np.arange(size)
+    starts, stops = np.maximum(places - op.radius, 0), np.minimum(places + op.radius + 1, size)
+    squares = reduce_ranges(np.add, np.square(x, dtype=np.float64), op.axis, starts, stops)
+    return x * (op.bias + op.alpha * squares) ** -op.beta
 
 
 @kernel(InstanceNormalization)
-@through_float
 @channels_last
-def instance_normalization(op: InstanceNormalization, x: TypedArray, out: TypedArray) -> Array:
-    def mean(image: Array) -> Array:
-        precise: Array = image.mean((1, 2), np.float64, keepdims=True)
-        return precise.astype(np.float32)
-
-    deviation = x.data - mean(x.data)
-    scaled: Array = deviation * op.gamma / np.sqrt(mean(np.square(deviation)) + op.epsilon)
-    return scaled + op.beta
+@through_float
+def instance_normalization(op: InstanceNormalization, x: Array) -> Any:
+    deviation = x - x.mean((1, 2), np.float64, keepdims=True)
+    variance = np.square(deviation).mean((1, 2), keepdims=True)
+    return deviation * op.gamma / np.sqrt(variance + op.epsilon) + op.beta

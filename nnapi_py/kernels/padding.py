@@ -10,9 +10,9 @@ from nnapi_py.ops.padding import MirrorMode, MirrorPad, Padding
 @kernel(Padding)
 def pad(op: Padding, x: TypedArray, out: TypedArray) -> Array:
     spans = zip(op.paddings, x.data.shape, strict=True)
-    out.data[...] = np.asarray(op.fill(out.type))
-    out.data[tuple(slice(before, before + size) for (before, _), size in spans)] = x.data
-    return out.data
+    padded = np.full_like(out.data, np.asarray(op.fill(out.type)))
+    padded[tuple(slice(before, before + size) for (before, _), size in spans)] = x.data
+    return padded
 
 
 @kernel(MirrorPad)

@@ -4,7 +4,6 @@ Of its 15 bits, a gate's sum has 3 before the point, and the gate's result has n
 """
 
 from collections.abc import Callable
-from functools import cache, lru_cache
 
 import numpy as np
 
@@ -15,15 +14,14 @@ from nnapi_py.core.fixed_point import (
     Word,
     inverse_square_root,
     multiply_by_quantized_multiplier,
-    multiplying_by,
     quantize_multiplier,
     rounding_shift,
 )
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.accumulation import centered
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.lstm import GateSums, clipped, gated_cell
 from nnapi_py.kernels.recurrent import Cell, States, over_sequence
+from nnapi_py.kernels.rescaling import centered, rescaled
 from nnapi_py.ops.lstm import BIAS, INPUT_WEIGHTS, LAYER_NORM, PEEPHOLE, RECURRENT_WEIGHTS
 from nnapi_py.ops.quantized_lstm import (
     GATE_SCALE,
@@ -40,35 +38,23 @@ _GATE_BITS = 3
 _NORM_BITS = 10  # after the point, in a normalised sum
 
 
-@cache
-def _table(function: Callable[[Array, int, Word], Array], integer_bits: int) -> Array:
-    """`function` of every int16, in an order that a negative index suits too."""
-    every = np.arange(2**16).astype(np.int16).astype(np.int64)
-    return function(every, integer_bits, WORD16)
-
-
 def _sigmoid(x: Array) -> Array:
-    return _table(logistic, _GATE_BITS)[x]
+    return logistic(x, _GATE_BITS, WORD16)
 
 
 def _tanh(x: Array, integer_bits: int = _GATE_BITS) -> Array:
-    return _table(tanh, integer_bits)[x]
-
-
-def _columns(weights: TypedArray) -> Array:
-    return centered(weights.data.T, weights.type.zero_point, np.float64)
+    return tanh(x, integer_bits, WORD16)
 
 
 def _product(x: Array, zero_point: int, weights: TypedArray) -> Array:
-    """(x - zero_point) @ weights.T. In float64 it is as exact, and has BLAS."""
-    sums: Array = centered(x, zero_point, np.float64) @ weights.derived(_columns)
+    """(x - zero_point) @ weights.T, which float64 holds exactly."""
+    sums: Array = (x.astype(np.float64) - zero_point) @ centered(weights).T
     return sums.astype(np.int64)
 
 
-@lru_cache(1024)
-def _rescaling(a: float, b: float, step: float) -> Callable[[Array], Array]:
-    """From steps of `a * b` to steps of `step`. Android works the ratio out in float32."""
-    return multiplying_by(quantize_multiplier(np.float32(a) * np.float32(b) / np.float32(step)))
+def _ratio(a: float, b: float, step: float) -> float:
+    """The factor from steps of `a * b` to steps of `step`. Android works it out in float32."""
+    return float(np.float32(a) * np.float32(b) / np.float32(step))
 
 
 def _steps(clip: float, scale: float, word: Word) -> int:
@@ -101,23 +87,23 @@ class _IntegerGate:
         self.norm_weights = layer.get(LAYER_NORM.format(name))
 
         step = op.gate_scale(name, layer)
-        self.from_output = _rescaling(self.recurrent_weights.type.scale, self.output.scale, step)
+        self.from_output = _ratio(self.recurrent_weights.type.scale, self.output.scale, step)
         if self.peephole:
             cell_scale = layer["cell state"].type.scale
-            self.from_cell = _rescaling(self.peephole.type.scale, cell_scale, step)
+            self.from_cell = _ratio(self.peephole.type.scale, cell_scale, step)
         sums = _product(x.data, x.type.zero_point, weights)
         if self.norm_weights:
             guard = int(10000 * self.norm_weights.type.scale)
             self.least_variance = 1 if isinstance(op, QuantizedLstm) else guard
         elif not isinstance(op, QuantizedLstm):
             sums += self.bias
-        self.drive = WORD16.saturate(_rescaling(weights.type.scale, x.type.scale, step)(sums))
+        self.drive = WORD16.saturate(rescaled(sums, _ratio(weights.type.scale, x.type.scale, step)))
 
     def __call__(self, drive: Array, output: Array, cell: Array) -> Array:
         recurrent = _product(output, self.output.zero_point, self.recurrent_weights)
-        total = WORD16.saturate(drive + self.from_output(recurrent))
+        total = WORD16.saturate(drive + rescaled(recurrent, self.from_output))
         if self.peephole:
-            total = WORD16.saturate(total + self.from_cell(self.peephole.data * cell))
+            total = WORD16.saturate(total + rescaled(self.peephole.data * cell, self.from_cell))
         if self.norm_weights:
             total = _layer_norm(total, self.norm_weights, self.bias, self.least_variance)
         return total
@@ -127,20 +113,20 @@ def _output_stage(op: IntegerLstmCell, layer: Layer[TypedArray]) -> Callable[[Ar
     """From the output gate times tanh of the cell, with 30 bits after the point, to the output."""
     is_android = isinstance(op, QuantizedLstm)
     zero_point = -op.hidden_zero_point if is_android else op.hidden_zero_point
-    into_hidden = _rescaling(2**-15, 2**-15, op.hidden_scale)
+    into_hidden = _ratio(2**-15, 2**-15, op.hidden_scale)
 
     def hidden(product: Array) -> Array:
-        return _WORD8.saturate(into_hidden(product) + zero_point)
+        return _WORD8.saturate(rescaled(product, into_hidden) + zero_point)
 
     if (weights := layer.get("projection weights")) is None:
         return hidden
     output = layer["output state"].type
     bias = layer["projection bias"].data if "projection bias" in layer else 0
-    into_output = _rescaling(weights.type.scale, op.hidden_scale, output.scale)
+    into_output = _ratio(weights.type.scale, op.hidden_scale, output.scale)
     clip = _steps(op.projection_clip, weights.type.scale if is_android else output.scale, _WORD8)
 
     def projected(product: Array) -> Array:
-        steps = into_output(_product(hidden(product), zero_point, weights) + bias)
+        steps = rescaled(_product(hidden(product), zero_point, weights) + bias, into_output)
         return clipped(_WORD8.saturate(steps + output.zero_point), clip)
 
     return projected
@@ -194,7 +180,7 @@ def quantized_16bit_lstm(
         bias = layer[BIAS.format(name)]
         sums = _product(head, x.type.zero_point, layer[RECURRENT_WEIGHTS.format(name)])
         sums += _product(tail, x.type.zero_point, layer[INPUT_WEIGHTS.format(name)])
-        return WORD16.saturate(_rescaling(bias.type.scale, 1, GATE_SCALE)(sums + bias.data))
+        return WORD16.saturate(rescaled(sums + bias.data, _ratio(bias.type.scale, 1, GATE_SCALE)))
 
     kept = WORD16.times(_sigmoid(gate("forget")), cell.data)
     added = rounding_shift(WORD16.times(_sigmoid(gate("input")), _tanh(gate("cell"))), cell_bits)

@@ -1,7 +1,5 @@
 """Operations that reorder, repeat or slice a tensor's elements."""
 
-from itertools import chain
-
 import numpy as np
 
 from nnapi_py.core.types import Array
@@ -30,9 +28,7 @@ def channel_shuffle(op: ChannelShuffle, x: TypedArray, out: TypedArray) -> Array
 
 @kernel(Tile)
 def tile(op: Tile, x: TypedArray, out: TypedArray) -> Array:
-    copies_and_sizes = tuple(chain(*zip(op.multiples, x.data.shape, strict=True)))
-    spaced = np.expand_dims(x.data, tuple(range(0, len(copies_and_sizes), 2)))
-    return np.broadcast_to(spaced, copies_and_sizes)
+    return np.tile(x.data, op.multiples)
 
 
 @kernel(BroadcastTo)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from nnapi_py.core.types import Array
+from nnapi_py.kernels.activation import sigmoid
 from nnapi_py.kernels.base import TypedArray, kernel
-from nnapi_py.kernels.wrappers import as_float32
 from nnapi_py.ops.recurrent import (
     Bidirectional,
     BidirectionalSequenceRnn,
@@ -22,13 +22,6 @@ from nnapi_py.ops.recurrent import (
 
 # Each is [batch, size]. The first is also the cell's output.
 States: TypeAlias = tuple[Array, ...]
-
-
-def sigmoid(x: Array) -> Array:
-    """1 / (1 + exp(-x))."""
-    shares: Array = 1 / (1 + np.exp(-x))
-    return shares
-
 
 ACTIVATIONS: dict[CellActivation, Callable[[Array], Array]] = {
     CellActivation.NONE: lambda x: x,
@@ -82,8 +75,8 @@ def over_sequence(
 
 
 def as_reals(layer: Layer[TypedArray]) -> Layer[Array]:
-    """Each tensor's values in float32."""
-    return {role: as_float32(tensor).data for role, tensor in layer.items()}
+    """Each tensor's real numbers, in float64."""
+    return {role: tensor.real.astype(np.float64) for role, tensor in layer.items()}
 
 
 def _rnn_cell(op: RnnCell, tensors: Layer[TypedArray]) -> Cell:
@@ -123,8 +116,8 @@ def svdf(
     out: list[TypedArray],
 ) -> list[Array]:
     batch, units = out[1].type.dims
-    history = state.data.astype(np.float32).reshape(batch, *time_weights.type.dims)
-    history[..., -1] = x.real @ feature_weights.real.T
+    history = state.data.astype(np.float64).reshape(batch, *time_weights.type.dims)
+    history[..., -1] = x.real.astype(np.float64) @ feature_weights.real.T
     filtered = (history * time_weights.real).sum(-1)
     total = filtered.reshape(batch, units, op.rank).sum(-1) + (bias.real if bias else 0)
     history[..., 0] = 0  # the oldest place comes round as the free one

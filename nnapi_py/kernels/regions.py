@@ -6,13 +6,14 @@ import numpy as np
 
 from nnapi_py.core.codes import Layout
 from nnapi_py.core.errors import require
-from nnapi_py.core.fixed_point import multiply_by_quantized_multiplier, quantize_multiplier
 from nnapi_py.core.quantization import round_half_away
 from nnapi_py.core.shapes import AXES_INTO
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.boxes import extent, require_boxes, require_upright
 from nnapi_py.kernels.lookup import require_indexes
+from nnapi_py.kernels.rescaling import rescaled, stored
+from nnapi_py.kernels.window import reduce_ranges
 from nnapi_py.kernels.wrappers import channels_last
 from nnapi_py.ops.regions import HeatmapMaxKeypoint, RegionOp, RoiAlign, RoiPooling
 
@@ -47,13 +48,23 @@ def _on_map(op: RegionOp, x: TypedArray, boxes: TypedArray, batch_indexes: Typed
     return corners
 
 
-def _cell_maxima(image: Array, axis: int, first: Array, last: Array, cells: int) -> Array:
-    """Divide pixels `first` to `last` of an axis into cells, each with all that it touches."""
-    edges = (last - first + 1) / cells * np.arange(cells + 1, dtype=first.dtype) + first
-    bounds = np.stack([np.floor(edges[:-1]), np.ceil(edges[1:])], -1).ravel().astype(np.intp)
-    bounds = bounds.clip(0, image.shape[axis] - 1)
-    rows = image.swapaxes(0, axis)[: bounds.max() + 1]
-    return np.maximum.reduceat(rows, bounds)[::2].swapaxes(0, axis)
+def _cells(first: Array, last: Array, count: int, size: int) -> tuple[Array, Array]:
+    """Divide pixels `first` to `last` of an axis into cells: the start and the stop of each."""
+    edges = (last - first + 1) / count * np.arange(count + 1, dtype=first.dtype) + first
+    starts, stops = np.array([np.floor(edges[:-1]), np.ceil(edges[1:])], np.intp).clip(0, size)
+    return starts, stops
+
+
+def _cell_maxima(
+    image: Array, rows: tuple[Array, Array], columns: tuple[Array, Array], empty: int
+) -> Array:
+    """The greatest value in each cell. A NaN wins only as a cell's first pixel, as on Android."""
+    (tops, bottoms), (lefts, rights) = rows, columns
+    box = image[tops[0] : bottoms[-1] + 1, lefts[0] : rights[-1] + 1]
+    down = reduce_ranges(np.fmax, box, 0, tops - tops[0], bottoms - tops[0], empty)
+    maxima = reduce_ranges(np.fmax, down, 1, lefts - lefts[0], rights - lefts[0], empty)
+    first = image[tops[:, np.newaxis], lefts]
+    return np.where(np.isnan(first), first, maxima)
 
 
 @kernel(RoiPooling)
@@ -64,10 +75,15 @@ def roi_pooling(
     corners = round_half_away(_on_map(op, x, boxes, batch_indexes))
     # A cell that lies wholly beyond the edge takes this extra row or column.
     images = np.pad(x.data, [(0, 0), (0, 1), (0, 1), (0, 0)], constant_values=x.type.zero_point)
+    _, height, width, _ = x.type.dims
+    pooled = np.empty_like(out.data)
     for box, (top, left, bottom, right) in enumerate(corners):
-        rows = _cell_maxima(images[batch_indexes.data[box]], 0, top, bottom, op.output_height)
-        out.data[box] = _cell_maxima(rows, 1, left, right, op.output_width)
-    return out.data
+        rows = _cells(top, bottom, op.output_height, height)
+        columns = _cells(left, right, op.output_width, width)
+        pooled[box] = _cell_maxima(
+            images[batch_indexes.data[box]], rows, columns, x.type.zero_point
+        )
+    return pooled
 
 
 def _neighbors(
@@ -97,9 +113,7 @@ def _sample_counts(op: RoiAlign, cell_sizes: Array, values_in_a_box: int) -> Arr
 
 def _quantized_mean(sums: Array, count: int, x: TypedArray, out: TypedArray) -> Array:
     scale = np.float32(x.type.scale) * np.float32(1 / _WEIGHT_STEPS) / out.type.scale / count
-    steps = multiply_by_quantized_multiplier(sums.astype(np.int64), quantize_multiplier(scale))
-    bounds = np.iinfo(out.type.dtype)
-    return (steps + out.type.zero_point).clip(bounds.min, bounds.max)
+    return stored(rescaled(sums.astype(np.int64), float(scale)), out)
 
 
 @kernel(RoiAlign)
@@ -112,6 +126,7 @@ def roi_align(
     cell_sizes = np.maximum(extent(corners), 1) / np.array([height, width], corners.dtype)
     counts = _sample_counts(op, cell_sizes, height * width * depth).tolist()
     images = x.data.astype(np.float32) - x.type.zero_point
+    aligned = np.empty_like(out.data)
     for box, (down, across) in enumerate(counts):
         image = images[batch_indexes.data[box]]
         axes = corners[box], cell_sizes[box], (height, width), (down, across), image.shape
@@ -123,10 +138,8 @@ def roi_align(
             samples += weights * image[rows[:, None], columns]
         sums = samples.reshape(height, down, width, across, depth).sum((1, 3), np.float64)
         count = down * across
-        out.data[box] = (
-            _quantized_mean(sums, count, x, out) if x.type.is_quantized else sums / count
-        )
-    return out.data
+        aligned[box] = _quantized_mean(sums, count, x, out) if x.type.is_quantized else sums / count
+    return aligned
 
 
 def _fit_peak(around: Array, tolerance: float) -> tuple[Array, Array]:
@@ -153,7 +166,8 @@ def heatmap_max_keypoint(
     require_upright(boxes.real)
     maps = real_images(heatmaps, op.layout)
     count, size, _, keypoints = maps.shape
-    rows, columns = np.divmod(maps.reshape(count, size * size, keypoints).argmax(1), size)
+    numbers = np.fmax(maps, -np.inf)  # Android's search passes over every NaN
+    rows, columns = np.divmod(numbers.reshape(count, size * size, keypoints).argmax(1), size)
     mirrored = np.pad(maps, [(0, 0), (1, 1), (1, 1), (0, 0)], "reflect")
     down, across, box, keypoint = np.indices((3, 3, count, keypoints), sparse=True)
     around = mirrored[box, rows + down, columns + across, keypoint]

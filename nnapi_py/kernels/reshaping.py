@@ -7,4 +7,4 @@ from nnapi_py.ops.reshaping import Reshaping
 
 @kernel(Reshaping)
 def reshape(op: Reshaping, x: TypedArray, out: TypedArray) -> Array:
-    return out.tape.copy(x.data.reshape(out.data.shape), out.data)
+    return x.data

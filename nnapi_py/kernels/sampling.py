@@ -39,6 +39,5 @@ def random_multinomial(
     draws = _uniform(key, stream, out.type.size).reshape(out.type.dims)
     finite = np.where(np.isfinite(logits.data), logits.data, -np.inf).astype(np.float64)
     cumulative = np.nan_to_num(np.exp(finite - finite.max(-1, keepdims=True))).cumsum(-1)
-    for bounds, fractions, classes in zip(cumulative, draws, out.data, strict=True):
-        classes[:] = bounds.searchsorted(fractions * bounds[-1], "right")
-    return out.data
+    rows = zip(cumulative, draws, strict=True)
+    return np.array([bounds.searchsorted(shares * bounds[-1], "right") for bounds, shares in rows])

@@ -10,15 +10,12 @@ from nnapi_py.ops.spectral import ComplexAbs, Imag, Real, Rfft2D
 @kernel(Rfft2D)
 def rfft_2d(op: Rfft2D, x: TypedArray, out: TypedArray) -> Array:
     # In double precision, as TFLite does: a logarithm often follows, and magnifies the noise.
-    precise = x.data.astype(np.float64)
-    if op.fft_length[0] == 1:  # a row at a time, as for audio; numpy would not skip the columns
-        return np.fft.rfft(precise[..., :1, :], op.fft_length[1])
-    return np.fft.rfft2(precise, op.fft_length)
+    return np.fft.rfft2(x.data.astype(np.float64), op.fft_length)
 
 
 @kernel(ComplexAbs)
 def complex_abs(op: ComplexAbs, x: TypedArray, out: TypedArray) -> Array:
-    return np.abs(x.data, out=out.data)
+    return np.abs(x.data)
 
 
 @kernel(Real)

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import TypedArray, kernel
-from nnapi_py.kernels.elementwise import applying, elementwise
+from nnapi_py.kernels.wrappers import applying, for_8_bits, through_float
 from nnapi_py.ops import unary
 
 _UFUNCS: dict[type[unary.Unary], np.ufunc] = {
@@ -23,16 +24,16 @@ _UFUNCS: dict[type[unary.Unary], np.ufunc] = {
     unary.Round: np.rint,
 }
 for _kind, _ufunc in _UFUNCS.items():
-    kernel(_kind)(elementwise()(applying(_ufunc)))
+    kernel(_kind)(applying(_ufunc))
 
 
-def _rsqrt(op: unary.Rsqrt, x: TypedArray, out: TypedArray) -> Any:
-    return 1 / np.sqrt(x.real)
-
-
-def _quantized_rsqrt(op: unary.Rsqrt, x: TypedArray, out: TypedArray) -> Any:
+def _quantized_rsqrt(op: unary.Rsqrt, x: TypedArray, out: TypedArray) -> Array:
     # Android gives the greatest value for a negative input too.
-    return out.from_real(np.fmin(_rsqrt(op, x, out), np.inf))
+    return out.from_real(np.where(x.real > 0, 1 / np.sqrt(x.real), np.inf))
 
 
-kernel(unary.Rsqrt)(elementwise(_quantized_rsqrt)(_rsqrt))
+@kernel(unary.Rsqrt)
+@for_8_bits(_quantized_rsqrt)
+@through_float
+def rsqrt(op: unary.Rsqrt, x: Array) -> Any:
+    return 1 / np.sqrt(x)

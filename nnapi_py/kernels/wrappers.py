@@ -5,37 +5,39 @@ They go under `@kernel`, on kernels with one output.
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 import numpy as np
 
 from nnapi_py.core.codes import FuseCode, Layout, OperandCode
-from nnapi_py.core.quantization import activation_range
+from nnapi_py.core.quantization import ACTIVATION_RANGES
 from nnapi_py.core.shapes import AXES_INTO, as_nhwc
 from nnapi_py.core.types import Array, OperandType
+from nnapi_py.declare.op import Op
 from nnapi_py.kernels.base import Kernel, TypedArray
 
 
-def activate(out: TypedArray, activation: FuseCode) -> Array:
-    """Clamp what `out` holds to what a fused activation lets through."""
-    if activation:
-        bounds = activation_range(activation, out.type)
-        if out.data.dtype.kind != "f":
-            limits = np.iinfo(out.data.dtype)
-            bounds = np.clip(bounds, limits.min, limits.max).astype(int).tolist()
-        out.tape.clip(out.data, *bounds)
-    return out.data
+def activate(x: Array, activation: FuseCode) -> Array:
+    """Clamp floats or plain integers to an activation's range. NaN and -0.0 pass through."""
+    low, high = ACTIVATION_RANGES[activation]
+    if low > -math.inf:
+        x = np.where(x < low, int(low), x)  # a float bound would turn int64 into float64
+    if high < math.inf:
+        x = np.where(x > high, int(high), x)
+    return x
 
 
 def channels_last(core: Kernel) -> Kernel:
-    """Show `core` its first input and its output as NHWC images, whatever `op.layout` is."""
+    """Give `core` its first input and its output as NHWC images, whatever `op.layout` is."""
 
     @wraps(core)
     def in_any_layout(op: Any, x: TypedArray, *others: TypedArray | None, out: TypedArray) -> Any:
         if op.layout is Layout.NHWC:
             return core(op, x, *others, out=out)
-        data = np.ascontiguousarray(x.data.transpose(AXES_INTO[Layout.NHWC]))
+        data = x.data.transpose(AXES_INTO[Layout.NHWC])
         image = TypedArray(data, x.type.with_shape(data.shape))
         result = TypedArray.empty(out.type.with_shape(as_nhwc(out.type.dims, op.layout)))
         values = core(op.in_layout(Layout.NHWC), image, *others, out=result)
@@ -44,40 +46,60 @@ def channels_last(core: Kernel) -> Kernel:
     return in_any_layout
 
 
-def _holds_reals_otherwise(operand: OperandType) -> bool:
-    return operand.is_quantized or operand.code is OperandCode.TENSOR_FLOAT16
+def _numbers(x: TypedArray) -> Array:
+    return x.real if x.type.is_quantized or x.data.dtype.kind == "f" else x.data
 
 
-def _widened(tensor: TypedArray) -> TypedArray:
-    return TypedArray(tensor.real, OperandType(OperandCode.TENSOR_FLOAT32, tensor.data.shape))
+def through_float(core: Callable[..., Array]) -> Kernel:
+    """Make a kernel of `core(op, *arrays)`, which takes and returns plain arrays.
 
-
-def as_float32(tensor: TypedArray) -> TypedArray:
-    """A float16 or quantised tensor as the float32 one that it stands for; others as they are."""
-    return tensor.derived(_widened) if _holds_reals_otherwise(tensor.type) else tensor
-
-
-def through_float(core: Kernel) -> Kernel:
-    """Show `core` float32 tensors in place of float16 and quantised ones."""
+    Float16 and quantised inputs reach it as float32, and its result is rounded to float32 before
+    it takes the output's type. Plain integers and truth values stay as they are.
+    """
 
     @wraps(core)
-    def in_any_type(op: Any, *inputs: TypedArray | None, out: TypedArray) -> Any:
-        reals = [tensor and as_float32(tensor) for tensor in inputs]
-        if not _holds_reals_otherwise(out.type):
-            return core(op, *reals, out=out)
-        result = TypedArray.empty(OperandType(OperandCode.TENSOR_FLOAT32, out.type.shape))
-        return out.from_real(core(op, *reals, out=result))
+    def in_any_type(op: Op, *inputs: TypedArray, out: TypedArray) -> Array:
+        result = core(op, *map(_numbers, inputs))
+        return out.from_real(result.astype(np.float32)) if result.dtype.kind == "f" else result
 
     return in_any_type
+
+
+def applying(ufunc: np.ufunc) -> Kernel:
+    """The kernel that is one call of `ufunc`, through float32."""
+    return through_float(lambda op, *inputs: ufunc(*inputs))
+
+
+def for_8_bits(fixed_point: Kernel) -> Callable[[Kernel], Kernel]:
+    """Call `fixed_point` in place of the decorated kernel if the first input is 8-bit quantised."""
+
+    def decorate(general: Kernel) -> Kernel:
+        @wraps(general)
+        def in_any_type(op: Op, x: TypedArray, *others: TypedArray, out: TypedArray) -> Any:
+            is_8_bit = x.type.is_quantized and x.data.itemsize == 1
+            has_channel_scales = x.type.channels or out.type.channels
+            chosen = fixed_point if is_8_bit and not has_channel_scales else general
+            return chosen(op, x, *others, out=out)
+
+        return in_any_type
+
+    return decorate
 
 
 def as_stored(core: Kernel) -> Kernel:
-    """Show `core` the integers of an input that is quantised like the output, or else float32."""
-    in_float = through_float(core)
+    """Give `core` its input as stored, or in float32 if the output is quantised differently."""
 
     @wraps(core)
-    def in_any_type(op: Any, x: TypedArray, out: TypedArray) -> Any:
-        alike = x.type.is_quantized and x.type.quantization == out.type.quantization
-        return (core if alike else in_float)(op, x, out=out)
+    def in_any_type(op: Op, x: TypedArray, out: TypedArray) -> Any:
+        if quantized_alike(x, out):
+            return core(op, x, out=out)
+        real = TypedArray(x.real, OperandType(OperandCode.TENSOR_FLOAT32, x.type.shape))
+        result = TypedArray.empty(OperandType(OperandCode.TENSOR_FLOAT32, out.type.shape))
+        return out.from_real(core(op, real, out=result))
 
     return in_any_type
+
+
+def quantized_alike(x: TypedArray, out: TypedArray) -> bool:
+    """Whether `x` and `out` have one scale and zero point, or are not quantised at all."""
+    return not x.type.is_quantized or x.type.quantization == out.type.quantization

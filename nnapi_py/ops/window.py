@@ -77,22 +77,6 @@ class Axis(NamedTuple):
         total = max(0, covered - self.size)
         return self._replace(before=total // 2, after=total - total // 2)
 
-    def taps_inside(self) -> range:
-        """The taps that may meet the image: the others see nothing but padding."""
-        first = -(((self.steps - 1) * self.stride - self.before) // self.dilation)
-        last = (self.before + self.size - 1) // self.dilation
-        return range(max(first, 0), min(last + 1, self.taps))
-
-    def part(self, positions: slice) -> tuple[slice, Axis]:
-        """The elements under a run of positions, and the path over those alone."""
-        first, stop, _ = positions.indices(self.steps)
-        start = first * self.stride - self.before
-        length = self.padded_size - (first + self.steps - stop) * self.stride
-        low, high = (min(max(end, 0), self.size) for end in (start, start + length))
-        before = min(max(-start, 0), length)
-        path = self._replace(size=high - low, before=before, after=length - before - (high - low))
-        return slice(low, high), path
-
     def extents(self) -> tuple[Array, Array]:
         """For each position: the first element that the window spans, and the one past its last."""
         starts = np.arange(self.steps) * self.stride - self.before

@@ -3,7 +3,7 @@ import pytest
 
 from nnapi_py.core.codes import FuseCode, Layout, PaddingCode
 from nnapi_py.core.errors import OpFailedError
-from nnapi_py.kernels import TypedArray, compute
+from nnapi_py.kernels import TypedArray
 from nnapi_py.ops.convolution import (
     Conv2D,
     DepthwiseConv2D,
@@ -64,13 +64,7 @@ def scattered(x, filters, stride, top, left, shape):
     return sums
 
 
-@pytest.fixture(params=[1, 40, 1 << 18], ids="bands of {}".format)
-def any_band_size(request, monkeypatch):
-    monkeypatch.setattr("nnapi_py.kernels.convolution._BAND_ELEMENTS", request.param)
-
-
 @every_typing
-@pytest.mark.usefixtures("any_band_size")
 @pytest.mark.parametrize("groups", [1, 2, 3])
 def test_a_convolution_matches_a_plain_loop(typing, groups):
     rng = np.random.default_rng(groups)
@@ -85,13 +79,8 @@ def test_a_convolution_matches_a_plain_loop(typing, groups):
 
 
 @every_typing
-@pytest.mark.usefixtures("any_band_size")
 @pytest.mark.parametrize("multiplier", [1, 3])
-@pytest.mark.parametrize("many_channels", [1, 400], ids=["by pixels", "by rows"])
-def test_a_depthwise_convolution_matches_a_plain_loop(
-    monkeypatch, typing, multiplier, many_channels
-):
-    monkeypatch.setattr("nnapi_py.kernels.convolution._MANY_CHANNELS", many_channels)
+def test_a_depthwise_convolution_matches_a_plain_loop(typing, multiplier):
     rng = np.random.default_rng(multiplier)
     for _ in range(8):
         fields = random_fields(rng) | {"dilation": random_size(rng, 2)}
@@ -116,24 +105,6 @@ def test_a_transposed_convolution_matches_a_plain_loop(typing):
         factors = offsets(layer.x), offsets(layer.weights)
         sums = scattered(*factors, op.stride, top, left, (2, rows, columns, 4))
         assert_matches(run_in_both_layouts(op, layer), layer.finish(sums, op.activation))
-
-
-@pytest.mark.parametrize(
-    "image",
-    [(1, 2, 8400, 32), (1, 280, 40, 32), (1200, 3, 3, 32)],
-    ids=["columns", "rows", "images"],
-)
-@pytest.mark.parametrize("dtype", ["int8", "float32"])
-@pytest.mark.parametrize("kind", [Conv2D, DepthwiseConv2D])
-def test_a_large_output_is_the_same_as_its_parts(kind, dtype, image):
-    depthwise = kind is DepthwiseConv2D
-    filters = (1, 2, 2, 32) if depthwise else (32, 2, 2, 32)
-    layer = Layer.random(np.random.default_rng(0), (dtype, "int8"), image, filters, 3 * depthwise)
-    x = np.pad(offsets(layer.x), [(0, 0), (0, 1), (0, 1), (0, 0)])
-    windows = np.lib.stride_tricks.sliding_window_view(x, (2, 2), (1, 2))
-    formula = "nhwcij,oijc->nhwc" if depthwise else "nhwcij,oijc->nhwo"
-    expected = layer.finish(np.einsum(formula, windows, offsets(layer.weights)), FuseCode.NONE)
-    assert_matches(run_op(kind(padding=PaddingCode.SAME), *layer[:3], out=layer.out), expected)
 
 
 def test_same_padding_puts_the_odd_element_last():
@@ -178,15 +149,6 @@ def test_android_takes_only_the_padding_from_the_output_shape():
 def test_a_result_may_be_empty(image, expected):
     layer = Layer.random(np.random.default_rng(0), ("uint8", "uint8"), image, (5, 3, 3, 2))
     assert run_op(Conv2D(), *layer[:3], android_rules=True).shape == expected
-
-
-def test_constants_are_prepared_once():
-    layer = Layer.random(np.random.default_rng(0), ("int8", "channels"), (1, 4, 4, 2), (3, 1, 1, 2))
-    first, second = (TypedArray.empty(layer.out.with_shape((1, 4, 4, 3))) for _ in range(2))
-    compute(Conv2D(), layer[:3], [first])
-    layer.weights.data = layer.bias.data = None
-    compute(Conv2D(), layer[:3], [second])
-    assert_matches(second.data, first.data)
 
 
 @pytest.mark.parametrize(
