@@ -85,7 +85,7 @@ def _fixed_point_hard_swish(op: HardSwish, x: TypedArray, out: TypedArray) -> Ar
 @kernel(HardSwish)
 @for_8_bits(_fixed_point_hard_swish)
 @through_float
-def hard_swish(op: HardSwish, x: Array) -> Array:
+def hard_swish(op: HardSwish, x: Array) -> Any:
     return activate(x + 3, FuseCode.RELU6) * x / 6
 
 

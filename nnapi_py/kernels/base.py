@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, final
 
 import numpy as np
 
@@ -26,6 +26,7 @@ _KERNELS: dict[type[Op], Kernel] = {}
 _UNALLOCATED = np.empty(0)
 
 
+@final
 @dataclass(eq=False, slots=True)
 class TypedArray:
     """An array with its operand type."""
