@@ -1,5 +1,6 @@
 """However it was installed, the library serves a C program that has no environment."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -29,10 +30,9 @@ def repository(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def wheel(repository, tmp_path_factory):
-    """Built from the sdist, which therefore has all that a build needs."""
+def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
-    tool(sys.executable, "-m", "build", "--outdir", folder, repository, cwd=folder)
+    tool("make", "wheel", f"DIST={folder}", cwd=ROOT)
     return next(folder.glob("*.whl"))
 
 
@@ -62,6 +62,19 @@ def test_the_wheel_carries_what_a_c_build_needs_and_nothing_beside_the_package(w
         "nnapi_py/lib/pkgconfig/nnapi.pc",
         "nnapi_py/lib/cmake/nnapi/nnapi-config.cmake",
     }
+
+
+def test_the_wheel_passes_auditwheel(wheel):
+    verdict = tool(sys.executable, "-m", "auditwheel", "show", wheel)
+    assert re.search(r'"(manylinux_\w+)"', verdict)[1] in wheel.name
+
+
+def test_the_wheel_installs_with_no_compiler_and_serves_a_c_program(wheel, tmp_path):
+    environment = tmp_path / "venv"
+    install(environment, "--only-binary=:all:", wheel, symlinks=True)
+    assert adds(build_add(tmp_path, environment / "bin/nnapi"))
+    # The JIT's data files are there too.
+    assert adds("/usr/bin/env", "NNAPI_DEVICES=nnapi-jit", tmp_path / "add")
 
 
 def test_from_the_wheel_into_an_awkward_path_that_is_then_moved(wheel, tmp_path):

@@ -1,0 +1,48 @@
+"""Sphinx's settings. The source folder is the repository, so links work there and on the site."""
+
+import re
+from typing import Any
+
+from sphinx.application import Sphinx
+
+from nnapi_py.core.version import VERSION
+
+project = "nnapi-py"
+release = VERSION
+
+extensions = ["myst_parser", "sphinx.ext.autodoc"]
+include_patterns = ["*.md", "docs/*.md"]
+exclude_patterns = [".*", "build"]
+root_doc = "README"
+myst_heading_anchors = 3
+
+default_role = "code"  # docstrings put code in single backticks
+autodoc_member_order = "bysource"
+# Spelt out, each of these takes several lines.
+autodoc_type_aliases = {name: name for name in ("Array", "ArrayLike", "DTypeLike", "Operand")}
+python_maximum_signature_line_length = 90
+
+html_theme = "furo"
+html_show_copyright = False
+
+
+def add_contents(app: Sphinx, page: str, source: list[str]) -> None:
+    """Make the navigation from the README's table of pages. A page not in it fails the build."""
+    if page == root_doc:
+        pages = re.findall(r"\]\((\S+)\.md\)", source[0].partition("## Manual")[2])
+        source[0] += "\n".join(["", "```{toctree}", ":hidden:", *pages, "```"])
+
+
+def escape_formulas(*event: Any) -> None:
+    """Keep a docstring's |x|, a**b and if_ outside backticks from being read as markup."""
+    lines: list[str] = event[-1]
+    for number, line in enumerate(lines):
+        if line.startswith(">>>"):
+            break
+        lines[number] = re.sub(r"(`.*?`)|[|*]|_\b", lambda found: found[1] or f"\\{found[0]}", line)
+
+
+def setup(app: Sphinx) -> None:
+    """Sphinx calls this before it reads the pages."""
+    app.connect("source-read", add_contents)
+    app.connect("autodoc-process-docstring", escape_formulas)
