@@ -70,7 +70,9 @@ def _definitions(source: str) -> Definitions:
     for function, field, scalar, slot, default in adders:
         table, accessor = re.fullmatch(r"(\w+?)Add([A-Z]\w*)", function).groups()  # type: ignore[union-attr]
         if scalar == "UOffsetTRelative":
-            entry = [_reference_type(bodies[table], bodies[table + "T"], field, accessor)]
+            entry: list[Any] = [
+                _reference_type(bodies[table], bodies[table + "T"], field, accessor)
+            ]
         else:
             value = ast.literal_eval(default)
             entry = [scalar.lower(), bool(value) if scalar == "Bool" else value]

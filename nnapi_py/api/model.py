@@ -25,7 +25,7 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.core.text import counted
 from nnapi_py.devices.base import Device
 from nnapi_py.devices.registry import find_device
-from nnapi_py.formats import capture, files
+from nnapi_py.formats.capture import writer as capture_writer
 from nnapi_py.host.gate import gate
 
 
@@ -66,14 +66,12 @@ class Model(
             spec = dataclasses.replace(spec, relaxed=True)
         with gate:
             program = Program(spec, [device] if device else None, settings)
-        # The JIT has packed the weights that it needs.
-        files.release_pages(operand.value for operand in self._spec.operands)
         return CompiledModel(program)
 
     @only_errors()
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as a capture, which `load` and every `nnapi` command read."""
-        capture.save(_path(path), self._finished())
+        capture_writer.save(_path(path), self._finished())
 
     def __repr__(self) -> str:
         operations = counted(len(self._spec.operations), "operation")

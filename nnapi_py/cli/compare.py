@@ -1,7 +1,5 @@
 """`nnapi compare`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,11 +7,12 @@ import click
 
 from nnapi_py.api.tensor import visible
 from nnapi_py.cli.differences import allowance, difference
+from nnapi_py.cli.options import settings_with, takes_workload
 from nnapi_py.cli.terminal import Report, json_option, progress, publish, say, show_table
-from nnapi_py.cli.trial import Trial, program_for, settings_with, takes_trial
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.text import counted
+from nnapi_py.data.workload import Workload, program_for
 from nnapi_py.devices.reference import REFERENCE
 from nnapi_py.devices.registry import available_devices, find_device
 from nnapi_py.ir.graph import Graph
@@ -23,7 +22,7 @@ from nnapi_py.passes.propagation import propagate
 
 
 @click.command("compare")
-@takes_trial
+@takes_workload
 @click.option(
     "--device",
     "names",
@@ -40,18 +39,22 @@ from nnapi_py.passes.propagation import propagate
 @click.option(
     "--steps",
     type=click.IntRange(0),
-    default=1,
     metavar="N",
-    help="For quantised tensors; 1 by default.",
+    help="For quantised tensors; 0 between the built-in devices, and otherwise 1.",
 )
 @json_option
 def command(
-    trial: Trial, *, names: Sequence[str], tolerance: float | None, steps: int, as_json: bool
+    workload: Workload,
+    *,
+    names: Sequence[str],
+    tolerance: float | None,
+    steps: int | None,
+    as_json: bool,
 ) -> None:
-    """Find the first operation at which two devices part.
+    """Find the first operation at which two devices differ.
 
     Each operation gets the same inputs on both, so that roundings do not add up. The model's
-    inputs are as for `nnapi bench`. The status is 1 if the devices part.
+    inputs are as for `nnapi bench`. The status is 1 if the devices differ.
 
     \b
     Examples:
@@ -59,8 +62,10 @@ def command(
       nnapi compare model.tflite --device my-npu --device nnapi-jit --steps 0
     """
     first, second = _pair(names)
+    if steps is None:
+        steps = int({first, second} != {REFERENCE, "nnapi-jit"})
     with progress(f"Running on {first}") as begin:
-        apart = _taken_apart(trial, _preferring(first))
+        apart = _taken_apart(workload, _preferring(first))
         results, outputs, devices = [], [], []
         for name in (first, second):
             begin(f"Running each operation on {name}")
@@ -68,9 +73,9 @@ def command(
             results.append(program.plan.run(apart.inputs))
             devices.append([placement.device for placement in program.placements()])
             begin(f"Running the whole model on {name}")
-            outputs.append(trial.compile(_preferring(name)).run(trial.inputs))
+            outputs.append(workload.compile(_preferring(name)).run(workload.inputs))
 
-    operands = trial.spec.operands
+    operands = workload.spec.operands
     pairs = dict(zip(apart.spec.outputs, zip(*results, strict=True), strict=True))
     tensors: list[Report] = [
         {
@@ -81,15 +86,15 @@ def command(
             "difference": difference(*pairs[number]),
             "allowed": allowance(pairs[number][0], operands[number].type, tolerance, steps),
         }
-        for index in run_order(trial.spec)
-        if (operation := trial.spec.operations[index]).kind.is_pure and devices[0][index]
+        for index in run_order(workload.spec)
+        if (operation := workload.spec.operations[index]).kind.is_pure and devices[0][index]
         for number in operation.outputs
     ]
     parting = next((row for row in tensors if row["difference"] > row["allowed"]), None)
-    ends = zip(visible(trial.spec, trial.spec.outputs), *outputs, strict=False)
+    ends = zip(visible(workload.spec, workload.spec.outputs), *outputs, strict=False)
     report = {
         "devices": [first, second],
-        "inputs": trial.origin,
+        "inputs": workload.origin,
         "agree": parting is None,
         "first_difference": parting,
         "tensors": tensors,
@@ -115,20 +120,20 @@ def _preferring(name: str) -> Settings:
     return settings_with(devices=[name], op_device={}, scheduler="manual")
 
 
-def _taken_apart(trial: Trial, settings: Settings) -> Trial:
+def _taken_apart(workload: Workload, settings: Settings) -> Workload:
     """The same operations side by side: all results are outputs, and what they fed are inputs."""
-    spec = trial.spec
+    spec = workload.spec
     written = tuple(number for operation in spec.operations for number in operation.outputs)
-    exposed = replace(trial, spec=replace(spec, outputs=written, state_count=0))
-    results = exposed.compile(settings).run(trial.inputs)
-    graph = Graph.from_spec(spec, trial.input_types)
+    exposed = replace(workload, spec=replace(spec, outputs=written, state_count=0))
+    results = exposed.compile(settings).run(workload.inputs)
+    graph = Graph.from_spec(spec, workload.input_types)
     values = graph.values()
     propagate(graph)
     constants = {value.index for value in values if value.is_constant}
 
     apart = ModelSpec([*spec.operands], outputs=written, relaxed=spec.relaxed)
     stand_ins, inputs = {}, []
-    for number, array in zip(spec.inputs + written, [*trial.inputs, *results], strict=True):
+    for number, array in zip(spec.inputs + written, [*workload.inputs, *results], strict=True):
         declared = spec.operands[number].type
         if array is None:
             stand_ins[number] = apart.add_operand(declared, OMITTED)
@@ -142,7 +147,7 @@ def _taken_apart(trial: Trial, settings: Settings) -> Trial:
         operation._replace(inputs=tuple(stand_ins.get(i, i) for i in operation.inputs))
         for operation in spec.operations
     ]
-    return replace(trial, spec=apart, inputs=inputs)
+    return replace(workload, spec=apart, inputs=inputs)
 
 
 def _show(report: Report) -> None:
@@ -167,7 +172,7 @@ def _show(report: Report) -> None:
         say(f"In the whole model, output {position} differs by {output['difference']:.3g} at most.")
     if parting := report["first_difference"]:
         label = operation_label(parting["type"], parting["operation"])
-        say(f"{first} and {second} first part at {label}, which writes {parting['name']!r}.")
+        say(f"{first} and {second} first differ at {label}, which writes {parting['name']!r}.")
     elif compared:
         say(f"{first} and {second} agree on {counted(len(compared), 'tensor')}.")
     else:

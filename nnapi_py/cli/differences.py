@@ -1,7 +1,5 @@
 """How far two results lie apart, and how far they may."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

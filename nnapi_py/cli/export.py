@@ -1,32 +1,29 @@
 """`nnapi export`."""
 
-from __future__ import annotations
-
+import os
 import shlex
 from pathlib import Path
 
 import click
 
+from nnapi_py.cli.options import settings_with, takes_workload
 from nnapi_py.cli.terminal import Report, json_option, progress, publish, say
-from nnapi_py.cli.trial import Trial, settings_with, takes_trial
 from nnapi_py.core.errors import BadDataError
+from nnapi_py.data.workload import Workload
 from nnapi_py.devices.reference import REFERENCE
 from nnapi_py.fit.audit import obstacles
-from nnapi_py.formats.c.writer import export
+from nnapi_py.formats.c.writer import export, weights_path
+from nnapi_py.host.files import check_destination
 
 
 @click.command("export")
-@takes_trial
+@takes_workload
 @click.option("--c", is_flag=True, expose_value=False, help="As C, the only format there is.")
 @click.option(
-    "-o",
-    "--output",
-    type=Path,
-    metavar="FILE.c",
-    help="By default the model's name, in this folder.",
+    "-o", "--output", type=Path, metavar="FILE.c", help="By default, named after the model."
 )
 @json_option
-def command(trial: Trial, *, output: Path | None, as_json: bool) -> None:
+def command(workload: Workload, *, output: Path | None, as_json: bool) -> None:
     """Write a C program that builds a model through NNAPI.
 
     Its weights go into a file beside it. So do a capture's run, or the inputs given as for
@@ -37,18 +34,22 @@ def command(trial: Trial, *, output: Path | None, as_json: bool) -> None:
       nnapi export --c capture.nnapi -o bug.c
       nnapi export --c model.tflite cat.png
     """
-    source = output or Path(f"{trial.path.absolute().stem}.c")
+    source = output or Path(f"{workload.files[0].absolute().stem}.c")
     if source.suffix != ".c":
         raise BadDataError(f"--output is {source}; expected a name that ends in .c")
-    if output is None and source.exists() and not source.with_suffix(".weights").exists():
-        raise BadDataError(f"{source} exists and is no export; name a file with --output")
-    if found := obstacles(trial.spec):
+    if output is None and os.path.lexists(source):
+        raise BadDataError(f"{source} exists; name it with --output to replace it")
+    for path in (source, weights_path(source)):
+        check_destination(path, workload.files)
+    if found := obstacles(workload.spec):
         raise BadDataError(f"NNAPI cannot express the model: {'; '.join(found)}")
     with progress("Exporting"):
-        inputs, outputs = trial.inputs, trial.recorded_outputs or None
-        if trial.origin == "files":
-            outputs = trial.compile(settings_with(devices=[REFERENCE])).run(inputs)
-        weights = export(source, trial.spec, None if trial.origin == "random" else inputs, outputs)
+        inputs, outputs = workload.inputs, workload.recorded_outputs or None
+        if workload.origin == "files":
+            outputs = workload.compile(settings_with(devices=[REFERENCE])).run(inputs)
+        weights = export(
+            source, workload.spec, None if workload.origin == "random" else inputs, outputs
+        )
     publish({"source": str(source), "weights": str(weights)}, _show, as_json=as_json)
 
 

@@ -1,7 +1,5 @@
 """`nnapi inspect`."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,8 +8,8 @@ import click
 from rich.filesize import decimal
 
 from nnapi_py import formats
-from nnapi_py.cli.survey import survey
-from nnapi_py.cli.tensors import type_text
+from nnapi_py.analysis.summary import summarize
+from nnapi_py.cli.options import device_option, model_argument
 from nnapi_py.cli.terminal import (
     Report,
     json_option,
@@ -21,11 +19,12 @@ from nnapi_py.cli.terminal import (
     show_facts,
     show_table,
     spans,
+    type_text,
 )
-from nnapi_py.cli.trial import device_option, model_argument
 from nnapi_py.core import shapes
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.text import one_of
+from nnapi_py.host.files import check_destination, write_atomically
 
 _DOT_SUFFIXES = (".dot", ".gv")
 _PICTURE_SUFFIXES = (".svg", ".png", ".pdf")
@@ -55,15 +54,17 @@ def command(
     suffixes = _DOT_SUFFIXES + _PICTURE_SUFFIXES
     if graph and graph.suffix.lower() not in suffixes:
         raise BadDataError(f"--graph is {graph}; expected a name that ends in {one_of(suffixes)}")
+    if graph:
+        check_destination(graph, [model])
     with progress("Compiling") as begin:
-        report, as_dot = survey(formats.load(model), device)
+        report, as_dot = summarize(formats.load(model), device)
         if graph:
             begin("Drawing")
-            graph.write_bytes(_drawn(as_dot(), graph.suffix.lower()))
+            write_atomically(graph, [_render(as_dot(), graph.suffix.lower())])
     publish(report, lambda report: _show(report, each=operations), as_json=as_json)
 
 
-def _drawn(dot: str, suffix: str) -> bytes:
+def _render(dot: str, suffix: str) -> bytes:
     import graphviz
 
     if suffix in _DOT_SUFFIXES:
@@ -95,7 +96,7 @@ def _show(report: Report, *, each: bool) -> None:
     else:
         by_type = defaultdict(list)
         for row in operations:
-            by_type[row["type"], _place(row)].append(row)
+            by_type[row["type"], row["device"] or "-"].append(row)
         show_table(
             ["Operation", ">Count", ">Multiply-adds", "Device"],
             (
@@ -154,19 +155,8 @@ def _multiply_adds(rows: Sequence[Report]) -> str:
     return f"at least {known:,}" if known else "?"
 
 
-def _place(row: Report) -> str:
-    return str(row["device"] or "-")
-
-
 def _operation_row(row: Report) -> Sequence[object]:
     results = " ".join(map(shapes.describe, row["shapes"]))
     host = f", within {row['folded_into']}" * (row["folded_into"] is not None)
-    level = row["feature_level"] or "none"
-    return (
-        row["index"],
-        row["type"],
-        results,
-        _multiply_adds([row]),
-        level,
-        _place(row) + host,
-    )
+    level, device = row["feature_level"] or "none", row["device"] or "-"
+    return row["index"], row["type"], results, _multiply_adds([row]), level, device + host

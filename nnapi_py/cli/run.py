@@ -1,35 +1,38 @@
 """`nnapi run`."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from functools import partial
-from io import BytesIO
 from pathlib import Path
 
 import click
 import numpy as np
 
-from nnapi_py.api.tensor import Tensor, describe, visible
+from nnapi_py.analysis.summary import tensor_facts
+from nnapi_py.api.tensor import describe, visible
 from nnapi_py.cli.differences import difference
-from nnapi_py.cli.inputs import RAW_SUFFIXES
-from nnapi_py.cli.labels import best_classes, read_labels
-from nnapi_py.cli.tensors import tensor_facts, type_text
-from nnapi_py.cli.terminal import Report, json_option, progress, publish, say, show_table
-from nnapi_py.cli.trial import Trial, device_option, settings_with, takes_trial, threads_option
+from nnapi_py.cli.options import device_option, settings_with, takes_workload, threads_option
+from nnapi_py.cli.terminal import (
+    Report,
+    json_option,
+    note,
+    progress,
+    publish,
+    say,
+    show_table,
+    type_text,
+)
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.quantization import dequantize
-from nnapi_py.core.text import counted, one_of
 from nnapi_py.core.types import Array
-from nnapi_py.host.files import write_atomically
+from nnapi_py.data.labels import read_labels, top_classes
+from nnapi_py.data.outputs import check_output, save_outputs
+from nnapi_py.data.workload import Workload
 from nnapi_py.runtime.recorder import Recorder
 
-_SUFFIXES = (".npz", ".npy", *RAW_SUFFIXES)
 _VALUES_SHOWN = 24
 
 
 @click.command("run")
-@takes_trial
+@takes_workload
 @click.option(
     "--labels", type=Path, metavar="FILE", help="Name the best classes; one label a line."
 )
@@ -37,17 +40,13 @@ _VALUES_SHOWN = 24
     "--top", type=click.IntRange(1), default=5, metavar="N", help="How many to name; 5 by default."
 )
 @click.option(
-    "-o",
-    "--output",
-    type=Path,
-    metavar="FILE",
-    help="Save the outputs: .npz, or .npy or .raw for one.",
+    "-o", "--output", type=Path, metavar="FILE", help="Save the outputs: .npz, .npy or .raw."
 )
 @device_option
 @threads_option
 @json_option
 def command(
-    trial: Trial,
+    workload: Workload,
     *,
     labels: Path | None,
     top: int,
@@ -66,61 +65,41 @@ def command(
       nnapi run mobilenet.tflite cat.png --labels labels.txt
       nnapi run model.tflite audio=frame.npy state=state.npy -o results.npz
     """
-    spec = trial.spec
+    spec = workload.spec
     tensors = visible(spec, spec.outputs)
-    if trial.origin == "random":
+    if workload.origin == "random":
         wanted = ", ".join(describe(x._type, x.name) for x in visible(spec, spec.inputs))
         raise BadDataError(f"no input was given; expected a file for each of: {wanted}")
     if output:
-        _check_destination(output, len(tensors))
+        check_output(output, len(tensors), [*workload.files, *filter(None, [labels])])
     names = read_labels(labels) if labels else None
     with progress("Compiling") as begin:
         settings = settings_with(threads=threads)
-        plan = trial.compile(settings, device)
+        plan = workload.compile(settings, device)
         run = partial(Recorder(settings.capture, spec).run, plan) if settings.capture else plan.run
         begin("Running")
-        arrays = run(trial.inputs)[: len(tensors)]
+        arrays = run(workload.inputs)[: len(tensors)]
     if output:
-        _save(output, arrays)
+        save_outputs(output, arrays)
 
     results = [
         tensor_facts(tensor._type.with_shape(array.shape), tensor.name) | {"values": _listed(array)}
         for tensor, array in zip(tensors, arrays, strict=True)
     ]
-    for result, array, recorded in zip(results, arrays, trial.recorded_outputs, strict=False):
+    for result, array, recorded in zip(results, arrays, workload.recorded_outputs, strict=False):
         if recorded is not None:
             result["difference_from_recording"] = difference(array, recorded)
     report: Report = {"outputs": results}
     if names is not None:
-        scores = list(map(_real, tensors, arrays))
-        report["top"] = [choice._asdict() for choice in best_classes(scores, names, top)]
+        scores = [
+            dequantize(y, x._type) if x.scale else y for x, y in zip(tensors, arrays, strict=True)
+        ]
+        report["top"] = [choice._asdict() for choice in top_classes(scores, names, top, note)]
     publish(report, _show if names is None else _show_classes, as_json=as_json)
-
-
-def _real(tensor: Tensor, array: Array) -> Array:
-    return dequantize(array, tensor._type) if tensor.scale else array
 
 
 def _listed(array: Array) -> object:
     return (np.stack([array.real, array.imag], -1) if array.dtype.kind == "c" else array).tolist()
-
-
-def _check_destination(path: Path, count: int) -> None:
-    if path.suffix.lower() not in _SUFFIXES:
-        raise BadDataError(f"--output is {path}; expected a name that ends in {one_of(_SUFFIXES)}")
-    if path.suffix.lower() != ".npz" and count != 1:
-        raise BadDataError(f"the model has {counted(count, 'output')}; expected a .npz file")
-
-
-def _save(path: Path, arrays: Sequence[Array]) -> None:
-    suffix, content = path.suffix.lower(), BytesIO()
-    if suffix == ".npz":  # by position, as a tensor's name could be any path
-        np.savez(content, *arrays)
-    elif suffix == ".npy":
-        np.save(content, arrays[0])
-    else:
-        content.write(arrays[0].tobytes())
-    write_atomically(path, [content.getvalue()])
 
 
 def _show(report: Report) -> None:

@@ -1,6 +1,4 @@
-"""How the commands speak: JSON or tables on stdout, and progress on a terminal's stderr."""
-
-from __future__ import annotations
+"""The commands' output: JSON or tables on stdout, and progress on a terminal's stderr."""
 
 import json
 import sys
@@ -15,9 +13,10 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from nnapi_py.core import shapes
 from nnapi_py.core.text import printable
 
-# All that a command found, in JSON's types. Its text for people is made from this alone.
+# A command's result, in JSON's types. The text output is made from it too.
 Report: TypeAlias = dict[str, Any]
 
 _UNLIMITED_WIDTH = 100_000
@@ -36,8 +35,19 @@ def publish(report: Report, show: Callable[[Report], None], *, as_json: bool) ->
 
 
 def say(line: str = "") -> None:
-    """Print one line, whatever users' names hold."""
+    """Print one line, with control characters escaped."""
     click.echo(printable(line))
+
+
+def note(line: str) -> None:
+    """Print one line on stderr."""
+    click.echo(printable(line), err=True)
+
+
+def type_text(facts: Report) -> str:
+    """Format a tensor's type, as in 'uint8[1, 8] (scale 0.5, zero point 128)'."""
+    quantization = " (scale {scale:.7g}, zero point {zero_point})".format_map(facts)
+    return f"{facts['dtype']}{shapes.describe(facts['shape'])}{quantization * bool(facts['scale'])}"
 
 
 def show_facts(facts: Mapping[str, object]) -> None:
@@ -66,7 +76,7 @@ def show_table(headings: Sequence[str], rows: Iterable[Iterable[object]]) -> Non
 
 @contextmanager
 def progress(task: str) -> Iterator[Callable[[str], None]]:
-    """Show what is going on, at a terminal only. The function that it gives names the next task."""
+    """Show a spinner, on a terminal only. Yield a function that sets its text."""
     if not sys.stderr.isatty():
         yield lambda task: None
         return
@@ -75,7 +85,7 @@ def progress(task: str) -> Iterator[Callable[[str], None]]:
 
 
 def spans(indexes: Sequence[int]) -> str:
-    """'0-3, 7', for ascending numbers. A long list is cut short."""
+    """Format ascending numbers as in '0-3, 7'. A long list is cut short."""
     runs = [[n for _, n in run] for _, run in groupby(enumerate(indexes), lambda at: at[1] - at[0])]
     texts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
     return ", ".join(texts[:_SPANS_SHOWN]) + ", ..." * (len(texts) > _SPANS_SHOWN)

@@ -1,4 +1,4 @@
-"""What keeps a model from being built and run through the C API, as Android has it."""
+"""Finds what Android's C API would refuse in a model."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from nnapi_py.ops.control_flow import ControlFlow
 
 
 def obstacles(spec: ModelSpec) -> list[str]:
-    """A sentence for each, also in referenced models. Of one kind of operation, only the first."""
+    """Return a message for each kind of operation or interface that the C API would refuse."""
     found: defaultdict[object, list[str]] = defaultdict(list)
     for model in spec.walk():
         place = "" if model is spec else "in a referenced model, "
@@ -44,7 +44,7 @@ def _of_operations(model: ModelSpec) -> Iterator[tuple[type[Op], str]]:
             results = infer(kind, inputs, [x.type for x in outputs])
         for output, result in zip(outputs, results or (), strict=False):
             output.type = result
-        # A model that came through the C API may fail at the run: that is what it has to show.
+        # A model that came through the C API may be a reproduction of a failing run.
         is_checked = results is not None and not model.android_rules
         if complaint := _complaint(kind, inputs, outputs, at_the_run=is_checked):
             yield kind, f"{operation_label(kind.name, number)}: {complaint}"

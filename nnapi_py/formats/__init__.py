@@ -1,4 +1,4 @@
-"""From a file to a model. A format is recognised by its content, never by the file's name."""
+"""Loads model files. A format is recognised by its content, never by the file's name."""
 
 from pathlib import Path
 
@@ -6,16 +6,17 @@ from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.text import printable
 from nnapi_py.formats import capture, files
 from nnapi_py.formats.bundles import nnpackage
+from nnapi_py.formats.capture.reader import read as read_capture
 from nnapi_py.ir.spec import ModelSpec
 
 
 def load(path: Path) -> ModelSpec:
-    """The model in a .tflite or .circle file, an nnpackage or a capture."""
+    """Load the model in a .tflite or .circle file, an nnpackage or a capture."""
     return load_with_run(path).spec
 
 
 def load_with_run(path: Path) -> capture.Capture:
-    """The model, and from a capture also the inputs and the outputs that it recorded."""
+    """Load a model, and from a capture also its recorded run."""
     context = f"cannot load {printable(str(path))}"
     try:
         return _parse(_content(path))
@@ -25,16 +26,16 @@ def load_with_run(path: Path) -> capture.Capture:
         raise error.within(context) from None
 
 
-def _content(path: Path) -> files.Content:
+def _content(path: Path) -> bytes:
     if path.is_dir():
         return nnpackage.model_in_folder(path)
-    content = files.map_file(path)
-    return nnpackage.model_in_zip(path) if content[:4] in nnpackage.ZIP_MAGIC else content
+    content = files.read_file(path)
+    return nnpackage.model_in_zip(content) if content[:4] in nnpackage.ZIP_MAGIC else content
 
 
-def _parse(content: files.Content) -> capture.Capture:
+def _parse(content: bytes) -> capture.Capture:
     if content[: len(capture.MAGIC)] == capture.MAGIC:
-        return capture.read(content)
+        return read_capture(content)
     if content[4:8] not in (files.TFLITE_IDENTIFIER, files.CIRCLE_IDENTIFIER):
         raise files.foreign(content)
     # A C program that only writes captures has no use for the loader.

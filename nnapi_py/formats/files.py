@@ -1,18 +1,11 @@
-"""Maps and writes files, and says what a file is when it is no model of ours."""
+"""What the formats share: reading a file, aligning arrays, and naming a foreign format."""
 
-import mmap
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeAlias
-
-import numpy as np
 
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import Array
-
-Content: TypeAlias = mmap.mmap | bytes
 
 # These stand after the first four bytes of a flatbuffer.
 TFLITE_IDENTIFIER, CIRCLE_IDENTIFIER = b"TFL3", b"CIR0"
@@ -20,6 +13,7 @@ TFLITE_IDENTIFIER, CIRCLE_IDENTIFIER = b"TFL3", b"CIR0"
 _ALIGNMENT = 64
 _HEAD_BYTES = 256
 _CONVERT = "convert it to .tflite first"
+_KNOWN = rb"NNAPICAP|.{4}(TFL3|CIR0)|PK"
 _FOREIGN = {
     rb"version https://git-lfs": "a Git LFS pointer; `git lfs pull` fetches the model itself",
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)": (
@@ -36,70 +30,56 @@ _FOREIGN = {
 }
 
 
-class _Mapping(mmap.mmap):
-    """One of ours, and so read-only: no page of it holds anything that the file does not."""
-
-
-def map_file(path: Path) -> Content:
-    """The file's bytes, read-only, which the system reads in as they are touched."""
+def read_file(path: Path) -> bytes:
+    """Return a model file's bytes. A mapping would crash the process if the file were truncated."""
     size = path.stat().st_size
     if not path.is_file():
         raise BadDataError("it is not a regular file")
     if size == 0:
         raise BadDataError("the file is empty")
-    with path.open("rb") as file:
-        return _Mapping(file.fileno(), 0, access=mmap.ACCESS_READ)
-
-
-def release_pages(values: Iterable[object]) -> None:
-    """Give back the memory of the mapped files that arrays lie in. What is read again returns."""
-    mappings = set()
-    for value in values:
-        owner = value
-        while isinstance(owner, np.ndarray | memoryview):
-            owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
-        if isinstance(owner, _Mapping):
-            mappings.add(owner)
-    for mapping in mappings:
-        with suppress(OSError):  # the host may have locked its memory
-            mapping.madvise(mmap.MADV_DONTNEED)
+    with path.open("rb", buffering=0) as file:
+        head = file.read(_HEAD_BYTES)
+        if not re.match(_KNOWN, head, re.DOTALL):
+            raise foreign(head)
+        file.seek(0)
+        return file.readall()
 
 
 def aligned(offset: int) -> int:
-    """The next offset at which an array may start."""
+    """Return the next offset at which an array may start."""
     return offset + -offset % _ALIGNMENT
 
 
 def padded(chunk: bytes) -> bytes:
-    """With zeros up to an `aligned` length."""
+    """Pad with zeros to an `aligned` length."""
     return chunk.ljust(aligned(len(chunk)), b"\0")
 
 
 class Blocks:
-    """Arrays that are to lie in a file one after another."""
+    """The data section of a file: aligned arrays, one after another."""
 
     def __init__(self) -> None:
         self._arrays: list[Array] = []
         self.size = 0
 
     def add(self, array: Array) -> int:
-        """Append an array, and give its offset."""
+        """Append an array, and return its offset."""
         offset, self.size = self.size, aligned(self.size + array.nbytes)
         self._arrays.append(array)
         return offset
 
     def chunks(self) -> Iterator[bytes]:
-        """The file's content."""
+        """Yield the section's bytes."""
         return (padded(array.tobytes()) for array in self._arrays)
 
 
 def corrupt(evidence: str) -> BadDataError:
-    """The refusal of a file that contradicts itself."""
+    """Return the error for a damaged file."""
     return BadDataError(f"the file is truncated or corrupt: {evidence}")
 
 
-def foreign(content: Content) -> BadDataError:
-    """The refusal of a file that is in none of our formats."""
+def foreign(content: bytes) -> BadDataError:
+    """Return the error for a file in an unsupported format, naming that if it is known."""
     head = content[:_HEAD_BYTES]
     for pattern, what in _FOREIGN.items():
         if re.match(pattern, head, re.DOTALL):

@@ -12,6 +12,7 @@ from nnapi_py.core.run_limits import NO_LIMITS, RunLimits
 from nnapi_py.core.types import Array
 from nnapi_py.execution.plan import Plan
 from nnapi_py.formats import capture
+from nnapi_py.formats.capture.writer import save
 from nnapi_py.host.log import logger
 from nnapi_py.ir.spec import ModelSpec
 
@@ -52,7 +53,7 @@ class Recorder:
     ) -> None:
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            capture.save(self._path, self._spec, inputs, outputs)
+            save(self._path, self._spec, inputs, outputs)
         except (Error, OSError, MemoryError) as error:
             logger.warning("NNAPI_CAPTURE: cannot save %s: %s", self._path, error)
         else:

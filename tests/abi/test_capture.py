@@ -3,7 +3,7 @@
 import pytest
 
 import nnapi_py as nn
-from nnapi_py.formats import capture
+from nnapi_py.formats.capture.reader import read
 from tests.abi.client import add_model, describe_add, floats
 
 
@@ -15,7 +15,7 @@ def folder(tmp_path, monkeypatch):
 
 def recorded(folder):
     (path,) = folder.iterdir()
-    _, *sides = capture.read(path.read_bytes())
+    _, *sides = read(path.read_bytes())
     return [arrays and [array.tolist() for array in arrays] for arrays in sides]
 
 

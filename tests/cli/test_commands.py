@@ -181,14 +181,14 @@ def test_bench_writes_the_profile_that_heft_reads(nnapi, network, half, monkeypa
     assert nnapi("run", network, "x.npy").stderr == ""
 
 
-def test_compare_names_the_first_operation_where_devices_part(nnapi, network, half):
+def test_compare_names_the_first_operation_where_devices_differ(nnapi, network, half):
     report = nnapi.json("compare", network, "x.npy", status=1)
     assert report["devices"] == ["nnapi-reference", half]
     assert report["first_difference"]["type"] == "FULLY_CONNECTED"
     assert report["outputs"][0]["difference"] > 0
     assert report["tensors"][3]["difference"] == 0  # it does not inherit the error before it
     text = nnapi("compare", network, "x.npy", status=1).stdout
-    assert "first part at operation 1 (FULLY_CONNECTED)" in text
+    assert "first differ at operation 1 (FULLY_CONNECTED)" in text
     assert "Not compared: 2 tensors" in text
 
 
@@ -212,6 +212,51 @@ def test_export_spares_a_source_that_is_not_its_own(nnapi, network, recording):
     assert "network.c exists" in nnapi.failure("export", "--c", network)
     assert Path("network.c").read_text() == "mine"
     assert "cc 'a b.c' -o 'a b'" in nnapi("export", "--c", recording, "-o", "a b.c").stdout
+
+
+def test_export_replaces_only_weights_of_its_own(nnapi, network):
+    Path("app.weights").write_text("mine")
+    assert "app.weights exists" in nnapi.failure("export", "--c", network, "-o", "app.c")
+    assert Path("app.weights").read_text() == "mine"
+    assert not Path("app.c").exists()
+    Path("app.weights").unlink()
+    nnapi("export", "--c", network, "-o", "app.c")
+    nnapi("export", "--c", network, "-o", "app.c", "--relaxed")
+    assert "relaxComputationFloat32toFloat16" in Path("app.c").read_text()
+
+
+@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+@pytest.mark.parametrize(
+    ("line", "victim"),
+    [
+        ("run network.nnapi x.npy -o link.npy", "x.npy"),
+        ("run network.nnapi x.npy -o link.npy", "network.nnapi"),
+        ("run network.nnapi x.npy --labels labels -o link.npy", "labels"),
+        ("inspect network.nnapi --graph link.dot", "network.nnapi"),
+        ("export network.nnapi x.npy -o link.c", "x.npy"),
+    ],
+)
+def test_no_command_writes_over_an_input(nnapi, network, link, line, victim):
+    Path("labels").write_text("a\nb\nc")
+    before = Path(victim).read_bytes()
+    link(Path(line.split()[-1]), victim)
+    assert f"it is the input {victim}" in nnapi.failure(*line.split())
+    assert Path(victim).read_bytes() == before
+
+
+@pytest.mark.parametrize("setting", ["NNAPI_PROFILE", "NNAPI_TRACE"])
+def test_no_setting_writes_over_an_input(nnapi, network, monkeypatch, setting):
+    monkeypatch.setenv(setting, "x.npy")
+    assert "it is the input x.npy" in nnapi.failure("bench", network, "x.npy", "--profile")
+
+
+def test_compare_allows_the_built_in_devices_no_step(nnapi):
+    model = nn.Model()
+    x = model.input([64], "uint8", scale=0.5, zero_point=3)
+    model.output(model.relu(x))
+    model.save("quantised")
+    assert nnapi.json("compare", "quantised")["tensors"][0]["allowed"] == 0
+    assert nnapi.json("compare", "quantised", "--steps", 2)["tensors"][0]["allowed"] == 2
 
 
 def at_a_terminal(*arguments):

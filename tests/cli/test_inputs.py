@@ -1,6 +1,8 @@
 """Arrays, raw files, images and labels, as users really save them."""
 
+import struct
 from pathlib import Path
+from zlib import compress, crc32
 
 import numpy as np
 import pytest
@@ -178,6 +180,38 @@ def with_alpha(alpha):
 def test_a_picture_is_read_as_a_viewer_shows_it(nnapi, write, expected):
     write("x.png")
     assert nnapi.reads(PICTURE, "x.png", dtype="uint8")[0].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("x.tiff", np.float32([[0.25, -1], [1e6, 0.5]])),
+        ("x.tiff", np.int32([[1, -2], [100_000, 200]])),
+        ("x.tiff", np.uint16([[1, 2], [4000, 200]])),
+        ("x.png", np.uint16([[1, 2], [4000, 200]])),
+    ],
+)
+def test_a_deep_image_is_read_at_its_values_or_refused(nnapi, name, values):
+    Image.fromarray(values).save(name)
+    received = nnapi.reads([1, 2, 2, 3], name, "--scale", 2)
+    assert received[0].tolist() == np.dstack([values / 2] * 3).tolist()
+    assert "over 8 bits" in nnapi.refuses([1, 2, 2, 3], name)
+
+
+def test_16_bit_colour_is_never_cut_to_black(nnapi):
+    def chunk(content):
+        return struct.pack(">I", len(content) - 4) + content + struct.pack(">I", crc32(content))
+
+    def save(value):
+        rows = (b"\0" + np.full(6, value, ">u2").tobytes()) * 2
+        parts = b"IHDR" + struct.pack(">II5B", 2, 2, 16, 2, 0, 0, 0), b"IDAT" + compress(rows)
+        Path("x.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, [*parts, b"IEND"])))
+
+    save(200)
+    assert "16-bit colour" in nnapi.refuses([1, 2, 2, 3], "x.png")
+    save(200 * 257)
+    assert (nnapi.reads([1, 2, 2, 3], "x.png", dtype="uint8") == 200).all()
+    assert "16-bit colour" in nnapi.refuses([1, 2, 2, 3], "x.png", "--scale", 65535)
 
 
 @pytest.mark.parametrize(

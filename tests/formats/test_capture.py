@@ -9,7 +9,7 @@ import pytest
 import nnapi_py as nn
 from nnapi_py import formats
 from nnapi_py.core.codes import OperandCode
-from nnapi_py.formats import capture
+from nnapi_py.formats.capture.writer import save
 from nnapi_py.ir.spec import ModelSpec
 from nnapi_py.ops.arithmetic import Add
 from nnapi_py.ops.control_flow import If
@@ -70,7 +70,7 @@ def test_a_capture_of_version_1_opens_whole():
 
 @pytest.mark.parametrize("run", [(None, None), (INPUTS, OUTPUTS), ([None, *INPUTS[1:]], None)])
 def test_a_run_is_kept_as_it_was(tmp_path, run):
-    capture.save(tmp_path / "saved", every_feature(), *run)
+    save(tmp_path / "saved", every_feature(), *run)
     assert contents(formats.load_with_run(tmp_path / "saved")) == contents([every_feature(), *run])
 
 
@@ -78,7 +78,7 @@ def test_every_loaded_model_is_kept_as_it_was(tmp_path):
     for number, case in enumerate(CASES):
         (path := tmp_path / str(number)).write_bytes(flatbuffer(*case))
         spec = formats.load(path)
-        capture.save(path, spec)  # over the file that its weights are mapped from
+        save(path, spec)
         assert contents(formats.load(path)) == contents(spec)
 
 
@@ -92,7 +92,7 @@ def test_an_extension_is_kept_by_name(tmp_path):
     builder = Builder()
     x = builder.input(type(SQUARE)(OperandCode.EXTENSION, (2,), extension=element))
     spec = builder.finish(builder.add(find_operation(extension.name, 1)(), x))
-    capture.save(tmp_path / "saved", spec)
+    save(tmp_path / "saved", spec)
     assert contents(formats.load(tmp_path / "saved")) == contents(spec)
 
 
@@ -118,11 +118,11 @@ def test_a_save_that_fails_leaves_the_old_file_and_nothing_else(tmp_path, monkey
     (tmp_path / "saved").write_text("old")
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(nn.Error, match=r"cannot write .*saved: No space left"):
-        capture.save(tmp_path / "saved", every_feature())
+        save(tmp_path / "saved", every_feature())
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
 def test_a_save_replaces_nothing_but_a_regular_file(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(nn.Error, match="not a regular file"):
-        capture.save(tmp_path / "pipe", every_feature())
+        save(tmp_path / "pipe", every_feature())

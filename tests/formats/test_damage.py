@@ -9,7 +9,7 @@ import pytest
 
 from nnapi_py import formats
 from nnapi_py.core.errors import Error
-from nnapi_py.formats import capture
+from nnapi_py.formats.capture.writer import save
 from tests.formats.flatbuffer import flatbuffer
 from tests.formats.operator_cases import CASES
 from tests.formats.test_loading import package, zipped
@@ -60,7 +60,7 @@ def test_damaged_captures_whose_checksum_is_right(tmp_path, rounds):
     chance, path, outcomes = random.Random(3), tmp_path / "model", set()
     for case in CASES[::-9]:
         assert loads(path, flatbuffer(*case))
-        capture.save(path, formats.load(path))
+        save(path, formats.load(path))
         body = path.read_bytes()[:-4]
         for changed in (damaged(body, chance) for _ in range(4 * rounds)):
             outcomes.add(loads(path, changed + struct.pack("<I", zlib.crc32(changed))))

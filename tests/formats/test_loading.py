@@ -2,7 +2,6 @@
 
 import io
 import json
-import mmap
 import os
 import pickle
 import zipfile
@@ -11,10 +10,9 @@ import numpy as np
 import pytest
 
 import nnapi_py as nn
-from nnapi_py import formats
 from nnapi_py.core.codes import ResultCode
 from tests.formats.flatbuffer import Graph, const, flatbuffer, given, load, model, pack, result
-from tests.formats.operator_cases import branches, op, sparse, w, x
+from tests.formats.operator_cases import branches, op, sparse, x
 
 DOUBLING = Graph(op("MUL", given([1.0, 2]), const([2.0, 2])))
 MANIFEST = json.dumps({"major-version": "1", "models": ["net.tflite"], "model-types": ["tflite"]})
@@ -59,13 +57,15 @@ def test_an_nnpackage_opens_as_a_zip_and_as_a_folder(tmp_path, top, manifest):
     assert doubles(nn.load(tmp_path / "unpacked" / top))
 
 
-def test_weights_are_views_of_the_mapped_file(tmp_path):
-    (tmp_path / "model").write_bytes(flatbuffer(Graph(op("FULLY_CONNECTED", x(1, 8), w(4, 8)))))
-    spec = formats.load(tmp_path / "model")
-    owner = spec.operands[spec.operations[0].inputs[1]].value
-    while isinstance(owner, np.ndarray | memoryview):
-        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
-    assert isinstance(owner, mmap.mmap)
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_model_survives_its_file_being_overwritten(tmp_path, saved):
+    weights = const(np.ones((4, 4096), np.float32))
+    model = load(tmp_path, flatbuffer(Graph(op("FULLY_CONNECTED", x(1, 4096), weights))))
+    if saved:
+        model.save(tmp_path / "model")
+        model = nn.load(tmp_path / "model")
+    (tmp_path / "model").write_bytes(b"another version")
+    assert model.compile().run(np.ones((1, 4096), np.float32))[0].tolist() == [[4096] * 4]
 
 
 def test_shapes_are_inferred_where_the_file_has_stale_ones(tmp_path):

@@ -6,10 +6,11 @@ A zip is never unpacked onto the disk, so its names cannot lead anywhere.
 import json
 import zipfile
 import zlib
+from io import BytesIO
 from pathlib import Path, PurePosixPath
 
 from nnapi_py.core.errors import BadDataError
-from nnapi_py.formats.files import Content, map_file
+from nnapi_py.formats.files import read_file
 
 ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 
@@ -22,21 +23,21 @@ _ANY_RATIO_BYTES = 64 << 20
 _ZIP_FAILURES = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 
 
-def model_in_folder(folder: Path) -> Content:
-    """The main model's file, mapped."""
+def model_in_folder(folder: Path) -> bytes:
+    """Return the bytes of the package's main model."""
     if not (folder / _MANIFEST).is_file():
         raise BadDataError(f"the folder has no {_MANIFEST}; expected an nnpackage or a model file")
     with (folder / _MANIFEST).open("rb") as manifest:
         name = _main_model(manifest.read(_MAX_MANIFEST_BYTES + 1))
     if not (folder / name).is_file():
         raise _missing(name)
-    return map_file(folder / name)
+    return read_file(folder / name)
 
 
-def model_in_zip(path: Path) -> Content:
-    """The main model's file, inflated in memory."""
+def model_in_zip(content: bytes) -> bytes:
+    """Return the bytes of the zipped package's main model."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(BytesIO(content)) as archive:
             members = {_posix(member.filename): member for member in archive.infolist()}
             manifests = [name for name in members if name.match(_MANIFEST)]
             if len(manifests) != 1:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -9,39 +10,50 @@ from string import Template
 import numpy as np
 
 from nnapi_py.core.derived_types import android_type, sample_type
+from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.formats.assembly import value_of
 from nnapi_py.formats.capture import Arrays
 from nnapi_py.formats.files import Blocks
-from nnapi_py.host.files import write_atomically
+from nnapi_py.host.files import check_destination, write_together
 from nnapi_py.ir.spec import OMITTED, ModelSpec, Operand
 
-_WEIGHTS_SUFFIX = ".weights"
+_WEIGHTS_MAGIC = b"NNAPIWTS"
 _MAX_NAME_SHOWN = 60
 # Parameters read better in the source than in the weights file.
 _MAX_INLINE_ELEMENTS = 8
 _C_TYPES = {"int32": "int32_t", "uint32": "uint32_t", "float32": "float", "bool": "uint8_t"}
 
 
+def weights_path(source: Path) -> Path:
+    """Return where the weights of this source file go, unless another file is in the way."""
+    path = source.with_suffix(".weights")
+    check_destination(path)
+    head = _WEIGHTS_MAGIC
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        head = file.read(len(head))
+    if path.is_symlink() or head != _WEIGHTS_MAGIC:
+        raise BadDataError(f"{path} exists, and no export wrote it; choose another name")
+    return path
+
+
 def export(
     path: Path, spec: ModelSpec, inputs: Arrays | None = None, outputs: Arrays | None = None
 ) -> Path:
-    """Write the source to `path`, and give the path of the weights file beside it.
+    """Write the source to `path`, and return the path of the weights file beside it.
 
     The program runs on `inputs` unless it is given files, and compares its results with `outputs`.
     """
-    program = _Program()
-    source = program.source(spec, inputs, outputs)
-    weights = path.parent / (path.name.removesuffix(".c") + _WEIGHTS_SUFFIX)
-    write_atomically(weights, program.weights.chunks())
-    write_atomically(path, [source.encode()])
+    weights, writer = weights_path(path), _SourceWriter()
+    source = writer.source(spec, inputs, outputs)
+    write_together({weights: writer.weights.chunks(), path: [source.encode()]})
     return weights
 
 
-class _Program:
+class _SourceWriter:
     def __init__(self) -> None:
         self.weights = Blocks()
-        self.weights.add(np.zeros(1, np.uint8))  # an empty file cannot be mapped
+        self.weights.add(np.frombuffer(_WEIGHTS_MAGIC, np.uint8))
         self._numbers: dict[ModelSpec, int] = {}
 
     def source(self, spec: ModelSpec, inputs: Arrays | None, outputs: Arrays | None) -> str:
@@ -123,5 +135,5 @@ def _listed(numbers: Iterable[float]) -> str:
 
 
 def _comment(name: str) -> str:
-    """In quotes and in ASCII, a name can neither end its line nor join the next one to it."""
+    """Quote a name in ASCII, so that it can neither end a // comment nor continue it."""
     return f" {json.dumps(name[-_MAX_NAME_SHOWN:])}" if name else ""

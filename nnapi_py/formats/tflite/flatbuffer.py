@@ -10,7 +10,7 @@ import numpy as np
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.limits import MAX_OPERANDS
 from nnapi_py.core.types import Array
-from nnapi_py.formats.files import Content, corrupt
+from nnapi_py.formats.files import corrupt
 from nnapi_py.formats.tflite.schema import Schema
 
 _SCALARS = {np.dtype(code).name: struct.Struct(f"<{code}") for code in "?bBhHiIqQfd"}
@@ -23,7 +23,7 @@ _TABLE_BYTES = 32
 class Flatbuffer:
     """A file's bytes, with a budget that keeps the cost of reading them linear in their size."""
 
-    def __init__(self, content: Content, schema: Schema) -> None:
+    def __init__(self, content: bytes, schema: Schema) -> None:
         self.schema = schema
         self._content = content
         self._budget = _MAX_REUSE * len(content)

@@ -9,7 +9,7 @@ from nnapi_py.core.limits import MAX_OPERATIONS, MAX_RANK
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.text import printable
 from nnapi_py.core.types import Array
-from nnapi_py.formats.files import CIRCLE_IDENTIFIER, Content, corrupt
+from nnapi_py.formats.files import CIRCLE_IDENTIFIER, corrupt
 from nnapi_py.formats.tflite.flatbuffer import Flatbuffer, FlatTable
 from nnapi_py.formats.tflite.schema import schema_for
 
@@ -76,13 +76,13 @@ class Subgraph(NamedTuple):
     outputs: Dims
 
 
-def read(content: Content) -> list[Subgraph]:
+def read(content: bytes) -> list[Subgraph]:
     """Return the file's subgraphs, the main one first."""
     return _ModelReader(content).subgraphs()
 
 
 class _ModelReader:
-    def __init__(self, content: Content) -> None:
+    def __init__(self, content: bytes) -> None:
         self._is_circle = content[4:8] == CIRCLE_IDENTIFIER
         self._file = Flatbuffer(content, schema_for(content[4:8]))
         self._enums = self._file.schema.enums

@@ -1,67 +1,62 @@
-"""Reads the files that stand for a model's inputs."""
-
-from __future__ import annotations
+"""Reads a model's inputs from files."""
 
 import math
 import os
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
 
 from nnapi_py.api.arrays import as_input, convert, in_order, input_label, numbers
 from nnapi_py.api.tensor import Tensor, describe
-from nnapi_py.cli.images import Preparation, is_image, read_image
 from nnapi_py.core import shapes
 from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.quantization import quantize
 from nnapi_py.core.text import counted, one_of
 from nnapi_py.core.types import Array, OperandType
+from nnapi_py.data.images import Preprocessing, is_image, read_image
 
 # Any bytes could be raw, so only the name can say that they are.
 RAW_SUFFIXES = (".raw", ".bin", ".dat")
 _NUMPY_MAGIC = (b"\x93NUM", b"PK\x03\x04")
 
 
-@dataclass(frozen=True)
-class _Source:
-    """An argument, with its array if the file says what type and shape that has."""
+class InputFile(NamedTuple):
+    """The file of one input, as the user wrote it in `text`. A numpy file has an `array`."""
 
     text: str
     path: Path
     array: Array | None = None
 
 
-def read_inputs(
-    arguments: Sequence[str], wanted: Sequence[Tensor], images: Preparation, *, real: bool
-) -> list[Array]:
-    """An array for each input, from arguments of the form [NAME=]FILE[:ARRAY].
-
-    With `real`, arrays hold real numbers, which are quantised for the inputs that need it.
-    """
-    positional: list[_Source] = []
-    named: dict[str, _Source] = {}
+def match_files(arguments: Sequence[str], wanted: Sequence[Tensor]) -> list[InputFile]:
+    """Return the file of each input, from arguments of the form [NAME=]FILE[:ARRAY]."""
+    positional: list[InputFile] = []
+    named: dict[str, InputFile] = {}
     for argument in arguments:
         for name, source in _sources(argument, wanted):
             if name is None:
                 positional.append(source)
             elif named.setdefault(name, source) is not source:
                 raise BadDataError(f"the input {name!r} is given twice")
-    arrays = []
-    for position, source in enumerate(in_order(wanted, positional, named)):
-        tensor = wanted[position]
-        try:
-            array = _read(source, tensor._type, images, real=real)
-        except Error as error:
-            raise error.within(f"{source.text}, for {input_label(tensor, position)}") from None
-        arrays.append(as_input(array, tensor, position))
-    return arrays
+    return in_order(wanted, positional, named)
 
 
-def _sources(argument: str, wanted: Sequence[Tensor]) -> Iterator[tuple[str | None, _Source]]:
+def read_input(
+    source: InputFile, tensor: Tensor, position: int, images: Preprocessing, *, real: bool
+) -> Array:
+    """Return an input's array. With `real`, a numpy file holds real numbers to be quantised."""
+    try:
+        array = _read(source, tensor._type, images, real=real)
+    except Error as error:
+        raise error.within(f"{source.text}, for {input_label(tensor, position)}") from None
+    return as_input(array, tensor, position)
+
+
+def _sources(argument: str, wanted: Sequence[Tensor]) -> Iterator[tuple[str | None, InputFile]]:
     name, text, key = None, argument, None
     if "=" in text and not os.path.lexists(text):
         name, text = text.split("=", 1)
@@ -75,12 +70,15 @@ def _sources(argument: str, wanted: Sequence[Tensor]) -> Iterator[tuple[str | No
     names = {tensor.name for tensor in wanted}
     if key is not None or len(arrays) < 2:
         key = key or next(iter(arrays), "")
-        yield name or (key if key and key in names else None), _Source(text, path, arrays.get(key))
+        yield (
+            name or (key if key and key in names else None),
+            InputFile(text, path, arrays.get(key)),
+        )
     elif name is None and (
         names.issuperset(arrays) or (len(arrays) == len(wanted) and names.isdisjoint(arrays))
     ):
         for key, array in arrays.items():
-            yield key if key in names else None, _Source(f"{text}:{key}", path, array)
+            yield key if key in names else None, InputFile(f"{text}:{key}", path, array)
     else:
         raise BadDataError(
             f"{text} holds {', '.join(map(repr, arrays))}, which are not the model's"
@@ -89,7 +87,7 @@ def _sources(argument: str, wanted: Sequence[Tensor]) -> Iterator[tuple[str | No
 
 
 def _load_arrays(path: Path) -> dict[str, Array]:
-    """The arrays of a .npz file by name, that of a .npy file with no name, or else nothing."""
+    """Return the arrays of a .npz file by name, that of a .npy file as '', or else none."""
     if path.exists() and not path.is_file():
         raise BadDataError(f"{path} is not a regular file")
     with path.open("rb") as file:
@@ -103,7 +101,7 @@ def _load_arrays(path: Path) -> dict[str, Array]:
             raise BadDataError(f"{path} cannot be read as numpy arrays: {error}") from None
 
 
-def _read(source: _Source, wanted: OperandType, images: Preparation, *, real: bool) -> Array:
+def _read(source: InputFile, wanted: OperandType, images: Preprocessing, *, real: bool) -> Array:
     if source.array is not None:
         return _fitted(numbers(source.array), wanted, real=real)
     suffix = source.path.suffix.lower()
@@ -116,7 +114,7 @@ def _read(source: _Source, wanted: OperandType, images: Preparation, *, real: bo
 
 
 def _fitted(array: Array, wanted: OperandType, *, real: bool) -> Array:
-    """The array in the input's dtype, and with the batch of 1 that it may lack."""
+    """Convert an array to the input's dtype, and add a missing batch of 1."""
     dims = shapes.extend_rank(array.shape, len(wanted.shape or ()))
     if not shapes.agree(wanted.shape, dims):
         given = f"{array.dtype}{shapes.describe(array.shape)}"

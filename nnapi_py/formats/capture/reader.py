@@ -1,16 +1,11 @@
-"""Our own file: any model, exactly, with the inputs and outputs of one run if there was one.
-
-docs/model-files.md gives the format. Files of every earlier version must keep opening.
-"""
+"""Reads a capture."""
 
 import json
 import math
-import struct
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -21,138 +16,49 @@ from nnapi_py.core.limits import MAX_NESTING, MAX_RANK, MAX_TENSOR_BYTES
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.text import printable
 from nnapi_py.core.types import Array, ChannelScales, OperandType
-from nnapi_py.formats.files import Blocks, Content, aligned, corrupt, padded
-from nnapi_py.host.files import write_atomically
+from nnapi_py.formats.capture import CHECKSUM, PREAMBLE, VERSION, Arrays, Capture, Json
+from nnapi_py.formats.files import aligned, corrupt
 from nnapi_py.ir.order import run_order
 from nnapi_py.ir.spec import OMITTED, ModelSpec, Operand, Operation
 from nnapi_py.kernels.custom import find_operand_type, load_installed_extensions
 from nnapi_py.ops import BY_NAME
 
-MAGIC = b"NNAPICAP"
-VERSION = 1
-SUFFIX = ".nnapi"
-
-# One array for each of a model's inputs or outputs, with None for one that was omitted.
-Arrays: TypeAlias = Sequence[Array | None]
-_Json: TypeAlias = dict[str, Any]
-
-_PREAMBLE = struct.Struct("<8sII")  # the magic, the version, the length of the description
-_CHECKSUM = struct.Struct("<I")
 _MALFORMED = (LookupError, TypeError, ValueError, OverflowError, RecursionError)
 
 
-class Capture(NamedTuple):
-    """The inputs and the outputs are None where they were not recorded."""
-
-    spec: ModelSpec
-    inputs: Arrays | None = None
-    outputs: Arrays | None = None
-
-
-def save(
-    path: Path, spec: ModelSpec, inputs: Arrays | None = None, outputs: Arrays | None = None
-) -> None:
-    """Write a capture. The arrays go with all of the model's inputs and outputs, state too."""
-    write_atomically(path, _with_checksum(_Writer(spec).chunks(inputs, outputs)))
-
-
-def read(content: Content) -> Capture:
-    """The capture in a file that starts with `MAGIC`. Its arrays are views of `content`."""
-    if len(content) < _PREAMBLE.size + _CHECKSUM.size:
+def read(content: bytes) -> Capture:
+    """Parse a file that starts with `MAGIC`. Its arrays are views of `content`."""
+    if len(content) < PREAMBLE.size + CHECKSUM.size:
         raise corrupt(f"it has only {len(content)} bytes")
-    _, version, length = _PREAMBLE.unpack_from(content)
+    _, version, length = PREAMBLE.unpack_from(content)
     if version != VERSION:
         raise BadDataError(f"the capture has version {version}; this release reads {VERSION}")
-    body = memoryview(content)[: -_CHECKSUM.size]
-    if _CHECKSUM.pack(zlib.crc32(body)) != content[-_CHECKSUM.size :]:
+    body = memoryview(content)[: -CHECKSUM.size]
+    if CHECKSUM.pack(zlib.crc32(body)) != content[-CHECKSUM.size :]:
         raise corrupt("its checksum does not match")
-    end = _PREAMBLE.size + length
+    end = PREAMBLE.size + length
     try:
-        return _Reader(body[aligned(end) :]).capture(json.loads(content[_PREAMBLE.size : end]))
+        return _CaptureReader(body[aligned(end) :]).capture(
+            json.loads(content[PREAMBLE.size : end])
+        )
     except _MALFORMED as error:
         raise corrupt(f"its description is malformed ({error!r:.100})") from None
 
 
-def _with_checksum(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    checksum = 0
-    for chunk in chunks:
-        checksum = zlib.crc32(chunk, checksum)
-        yield chunk
-    yield _CHECKSUM.pack(checksum)
-
-
-class _Writer:
-    def __init__(self, spec: ModelSpec) -> None:
-        self._spec = spec
-        self._numbers = {model: number for number, model in enumerate(spec.callees_first())}
-        self._blocks = Blocks()
-
-    def chunks(self, inputs: Arrays | None, outputs: Arrays | None) -> Iterator[bytes]:
-        description = {
-            "models": [self._model(model) for model in self._numbers],
-            "inputs": self._run(inputs, self._spec.interface.inputs),
-            "outputs": self._run(outputs, self._spec.interface.outputs),
-        }
-        text = json.dumps(description, separators=(",", ":")).encode()
-        yield padded(_PREAMBLE.pack(MAGIC, VERSION, len(text)) + text)
-        yield from self._blocks.chunks()
-
-    def _model(self, spec: ModelSpec) -> _Json:
-        return {
-            "operands": [self._operand(operand) for operand in spec.operands],
-            "operations": [[kind.name, *operands] for kind, *operands in spec.operations],
-            "inputs": spec.inputs,
-            "outputs": spec.outputs,
-            "relaxed": spec.relaxed,
-            "android_rules": spec.android_rules,
-            "state_count": spec.state_count,
-        }
-
-    def _operand(self, operand: Operand) -> _Json:
-        declared, value = operand.type, operand.value
-        extension = declared.extension
-        optional = {
-            "name": operand.name,
-            "scale": declared.scale,
-            "zero_point": declared.zero_point,
-            "channels": declared.channels,
-            "extension": extension and [extension.extension, extension.code, extension.data.hex()],
-            "omitted": value is OMITTED,
-        }
-        described: _Json = {"type": declared.code.name, "shape": declared.shape}
-        described |= {key: field for key, field in optional.items() if field}
-        if isinstance(value, ModelSpec):
-            return {**described, "model": self._numbers[value]}
-        if isinstance(value, np.ndarray):
-            return {**described, "offset": self._store(value, declared)}
-        return described
-
-    def _run(self, arrays: Arrays | None, types: Sequence[OperandType]) -> list[Any] | None:
-        if arrays is None:
-            return None
-        return [
-            None if array is None else {"shape": array.shape, "offset": self._store(array, like)}
-            for array, like in zip(arrays, types, strict=True)
-        ]
-
-    def _store(self, array: Array, type: OperandType) -> int:
-        return self._blocks.add(array.astype(type.dtype, casting="equiv", copy=False))
-
-
-class _Reader:
+class _CaptureReader:
     def __init__(self, data: memoryview) -> None:
         self._data = data
         self._models: list[ModelSpec] = []
         self._depths: dict[ModelSpec, int] = {}
 
-    def capture(self, described: _Json) -> Capture:
+    def capture(self, described: Json) -> Capture:
         for model in described["models"]:
             self._models.append(self._model(model))
         spec = self._models[-1]
         inputs = self._run(described["inputs"], spec.types(spec.inputs))
         return Capture(spec, inputs, self._run(described["outputs"], spec.types(spec.outputs)))
 
-    def _model(self, described: _Json) -> ModelSpec:
+    def _model(self, described: Json) -> ModelSpec:
         operands = [self._operand(operand) for operand in described["operands"]]
 
         def indexes(listed: list[Any]) -> tuple[int, ...]:
@@ -178,7 +84,7 @@ class _Reader:
             raise BadDataError(f"its models nest more than {MAX_NESTING} deep, the limit")
         return spec
 
-    def _operand(self, described: _Json) -> Operand:
+    def _operand(self, described: Json) -> Operand:
         operand = Operand(_type(described), name=str(described.get("name", "")))
         if "model" in described:
             operand.value = model = self._models[_below(len(self._models), described["model"])]
@@ -196,13 +102,13 @@ class _Reader:
         pairs = zip(described, types, strict=True)
         return [None if array is None else self._array(array, like) for array, like in pairs]
 
-    def _array(self, described: _Json, type: OperandType) -> Array:
+    def _array(self, described: Json, type: OperandType) -> Array:
         offset = _below(len(self._data) + 1, described["offset"])
         dims = type.with_shape(_shape(described["shape"])).dims
         return np.require(np.ndarray(dims, type.dtype, self._data, offset), requirements="A")
 
 
-def _type(described: _Json) -> OperandType:
+def _type(described: Json) -> OperandType:
     code, shape = OperandCode[described["type"]], _shape(described["shape"])
     scale, zero_point = float(described.get("scale", 0)), int(described.get("zero_point", 0))
     made = OperandType(code, shape, scale, zero_point)

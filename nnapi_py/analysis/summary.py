@@ -1,20 +1,18 @@
-"""The facts that `nnapi inspect` reports."""
-
-from __future__ import annotations
+"""Summarises a model: its size, its devices, and the Android that it needs."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from nnapi_py.api.tensor import visible
-from nnapi_py.cli.tensors import tensor_facts
-from nnapi_py.cli.terminal import Report
 from nnapi_py.compiler.program import Program
 from nnapi_py.compiler.reports import Placement
 from nnapi_py.core.derived_types import android_type, sample_type
 from nnapi_py.core.errors import Error
 from nnapi_py.core.levels import LATEST, RELEASES
 from nnapi_py.core.settings import Settings
+from nnapi_py.core.types import OperandType
 from nnapi_py.declare.signature import Need, need
 from nnapi_py.devices.registry import find_device
 from nnapi_py.fit.audit import obstacles
@@ -25,8 +23,14 @@ from nnapi_py.ir.spec import ModelSpec, Operation
 from nnapi_py.passes.propagation import propagate
 
 
-def survey(spec: ModelSpec, device: str | None) -> tuple[Report, Callable[[], str]]:
-    """The report, and what draws the graph. A model that cannot be compiled has both too."""
+def tensor_facts(operand: OperandType, name: str) -> dict[str, Any]:
+    """Return the attributes of `nn.Tensor`, in JSON's types."""
+    fields = {field: getattr(operand, field) for field in ("shape", "scale", "zero_point")}
+    return {"name": name, "dtype": operand.dtype.name, **fields}
+
+
+def summarize(spec: ModelSpec, device: str | None) -> tuple[dict[str, Any], Callable[[], str]]:
+    """Return the summary and a function that gives DOT, even if the model does not compile."""
     settings = Settings()
     devices = None if device is None else [find_device(device, settings)]
     input_types = [sample_type(operand) for operand in spec.types(spec.inputs)]
@@ -86,8 +90,8 @@ def _need(spec: ModelSpec, operation: Operation) -> Need:
     return need(operation.kind, given, declared)
 
 
-def _android(spec: ModelSpec) -> Report:
-    """The lowest release that accepts the model, or else what keeps every one from it."""
+def _android(spec: ModelSpec) -> dict[str, Any]:
+    """Return the lowest release that accepts the model, or why none does."""
     level, reason = 1, None
     for model in spec.walk():
         for index, operation in enumerate(model.operations):

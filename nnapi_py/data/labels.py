@@ -1,13 +1,10 @@
-"""Names the classes that a classifier chose."""
-
-from __future__ import annotations
+"""Reads labels, and picks a classifier's top classes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import click
 import numpy as np
 
 from nnapi_py.core.errors import BadDataError
@@ -17,8 +14,8 @@ from nnapi_py.core.types import Array
 _NUMBERED = re.compile(r"(\d+)(?:\s*[:,]\s*|\s+)(\S.*)")
 
 
-class Choice(NamedTuple):
-    """A class, by its place in the model's output."""
+class ClassScore(NamedTuple):
+    """A class and its score. `id` is its index in the model's output."""
 
     id: int
     label: str
@@ -26,7 +23,7 @@ class Choice(NamedTuple):
 
 
 def read_labels(path: Path) -> list[str]:
-    """One label a line. If every line starts with its number, from 0 or 1, that is dropped."""
+    """Read one label a line. Line numbers that count from 0 or 1 are dropped."""
     try:
         lines = path.read_text(encoding="utf-8-sig").strip().split("\n")
     except UnicodeDecodeError:
@@ -40,8 +37,10 @@ def read_labels(path: Path) -> list[str]:
     return labels
 
 
-def best_classes(outputs: Sequence[Array], labels: Sequence[str], count: int) -> list[Choice]:
-    """The highest scores of the output that has as many as there are labels, give or take one."""
+def top_classes(
+    outputs: Sequence[Array], labels: Sequence[str], count: int, note: Callable[[str], None]
+) -> list[ClassScore]:
+    """Return the top classes of the output that matches the labels. `note` gets assumptions."""
     rows = [output.ravel() for output in outputs if output.size in output.shape]
     # A blank line is a class with no name if only then the counts agree, and otherwise spacing.
     sizes, named = {row.size for row in rows}, list(filter(None, labels))
@@ -56,12 +55,10 @@ def best_classes(outputs: Sequence[Array], labels: Sequence[str], count: int) ->
             f" {one_of(row.size for row in rows)} scores, give or take a leading background class"
         )
     if len(labels) > scores.size:
-        click.echo(
-            f"Skipped the first label, {labels[0]!r}: the model has no such class.", err=True
-        )
+        note(f"Skipped the first label, {labels[0]!r}: the model has no such class.")
         labels = labels[1:]
     elif len(labels) < scores.size:
-        click.echo("The model has one class more than the labels: took 0 as background.", err=True)
+        note("The model has one class more than the labels: took 0 as background.")
         labels = ["background", *labels]
     best = np.argsort(-scores.astype(np.float64), kind="stable")[:count].tolist()
-    return [Choice(at, labels[at], float(scores[at])) for at in best]
+    return [ClassScore(at, labels[at], float(scores[at])) for at in best]

@@ -1,0 +1,1 @@
+"""Describes and times models, for `nnapi inspect` and `nnapi bench`."""

@@ -1,0 +1,1 @@
+"""The files that users give a model and get from it: arrays, images and labels."""

@@ -1,0 +1,88 @@
+"""Writes a capture."""
+
+import json
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nnapi_py.core.types import Array, OperandType
+from nnapi_py.formats.capture import CHECKSUM, MAGIC, PREAMBLE, VERSION, Arrays, Json
+from nnapi_py.formats.files import Blocks, padded
+from nnapi_py.host.files import write_atomically
+from nnapi_py.ir.spec import OMITTED, ModelSpec, Operand
+
+
+def save(
+    path: Path, spec: ModelSpec, inputs: Arrays | None = None, outputs: Arrays | None = None
+) -> None:
+    """Write a capture. `inputs` and `outputs` are those of a run, including the model's state."""
+    write_atomically(path, _with_checksum(_CaptureWriter(spec).chunks(inputs, outputs)))
+
+
+def _with_checksum(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    checksum = 0
+    for chunk in chunks:
+        checksum = zlib.crc32(chunk, checksum)
+        yield chunk
+    yield CHECKSUM.pack(checksum)
+
+
+class _CaptureWriter:
+    def __init__(self, spec: ModelSpec) -> None:
+        self._spec = spec
+        self._numbers = {model: number for number, model in enumerate(spec.callees_first())}
+        self._blocks = Blocks()
+
+    def chunks(self, inputs: Arrays | None, outputs: Arrays | None) -> Iterator[bytes]:
+        description = {
+            "models": [self._model(model) for model in self._numbers],
+            "inputs": self._run(inputs, self._spec.interface.inputs),
+            "outputs": self._run(outputs, self._spec.interface.outputs),
+        }
+        text = json.dumps(description, separators=(",", ":")).encode()
+        yield padded(PREAMBLE.pack(MAGIC, VERSION, len(text)) + text)
+        yield from self._blocks.chunks()
+
+    def _model(self, spec: ModelSpec) -> Json:
+        return {
+            "operands": [self._operand(operand) for operand in spec.operands],
+            "operations": [[kind.name, *operands] for kind, *operands in spec.operations],
+            "inputs": spec.inputs,
+            "outputs": spec.outputs,
+            "relaxed": spec.relaxed,
+            "android_rules": spec.android_rules,
+            "state_count": spec.state_count,
+        }
+
+    def _operand(self, operand: Operand) -> Json:
+        declared, value = operand.type, operand.value
+        extension = declared.extension
+        optional = {
+            "name": operand.name,
+            "scale": declared.scale,
+            "zero_point": declared.zero_point,
+            "channels": declared.channels,
+            "extension": extension and [extension.extension, extension.code, extension.data.hex()],
+            "omitted": value is OMITTED,
+        }
+        described: Json = {"type": declared.code.name, "shape": declared.shape}
+        described |= {key: field for key, field in optional.items() if field}
+        if isinstance(value, ModelSpec):
+            return {**described, "model": self._numbers[value]}
+        if isinstance(value, np.ndarray):
+            return {**described, "offset": self._store(value, declared)}
+        return described
+
+    def _run(self, arrays: Arrays | None, types: Sequence[OperandType]) -> list[Any] | None:
+        if arrays is None:
+            return None
+        return [
+            None if array is None else {"shape": array.shape, "offset": self._store(array, like)}
+            for array, like in zip(arrays, types, strict=True)
+        ]
+
+    def _store(self, array: Array, type: OperandType) -> int:
+        return self._blocks.add(array.astype(type.dtype, casting="equiv", copy=False))
