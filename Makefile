@@ -11,7 +11,7 @@ INSTALLED_FOR_DEMOS := .venv/installed-for-demos
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NATIVE_SOURCES := pyproject.toml setup.py $(shell find capi include -type f -not -name '*.pyc')
 
-.PHONY: test test-slow test-wheel lint docs wheel
+.PHONY: test test-slow test-wheel lint generate docs wheel
 .PHONY: demo demo-photo demo-photo-compare demo-android benchmark-c clean
 .DELETE_ON_ERROR:
 
@@ -29,6 +29,11 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Rewrites the files that derive from the operations' declarations.
+generate: $(INSTALLED)
+	$(BIN)/python tools/method_stubs.py
+	$(BIN)/python tools/operation_table.py
 
 docs: $(INSTALLED)
 	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . build/site

@@ -4,8 +4,10 @@ import numpy as np
 
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.types import ChannelScales, OperandType
+from nnapi_py.declare import signature
 from nnapi_py.declare.parameters import encode
 from nnapi_py.declare.resolution import infer_shapes
+from nnapi_py.ir.builder import ModelBuilder, model_operand, operand_list
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.spec import ModelSpec
 from nnapi_py.kernels import TypedArray
@@ -38,6 +40,20 @@ def tensor(data, dtype=None, scale=0.0, zero_point=0, **more):
     """A kernel input. Plain lists are float32 unless `dtype` says otherwise."""
     data = np.asarray(data, dtype or getattr(data, "dtype", np.float32))
     return TypedArray(data, type_of(data.dtype, data.shape, scale, zero_point, **more))
+
+
+def add_operation(spec, op, inputs, outputs):
+    """Append `op` on numbered operands without inferring shapes, so that it may be invalid."""
+    given, results = (
+        [x if x is None else spec.operands[x] for x in side] for side in (inputs, outputs)
+    )
+    kind, operands = operand_list(op, given, spec.types(outputs))
+    signature.match(kind, [x.type for x in operands], spec.types(outputs))
+    ModelBuilder(spec).emit(kind, operands, results)
+
+
+def add_model(spec, model):
+    return ModelBuilder(spec).number(model_operand(model))
 
 
 class Builder:
@@ -73,7 +89,7 @@ class Builder:
             self.spec.add_operand(declared.with_shape(shape))
             for declared, shape in zip(out, inferred, strict=False)
         ]
-        self.spec.add(op, inputs, results)
+        add_operation(self.spec, op, inputs, results)
         return results[0] if op.has_one_output else results
 
     def finish(self, *outputs):

@@ -7,15 +7,7 @@ import os
 from pathlib import Path
 
 from nnapi_py import formats
-from nnapi_py.api.building.arithmetic import Arithmetic
-from nnapi_py.api.building.control_flow import ControlFlow
-from nnapi_py.api.building.detection import Detection
-from nnapi_py.api.building.functions import Functions
-from nnapi_py.api.building.indexing import Indexing
-from nnapi_py.api.building.layers import Layers
-from nnapi_py.api.building.movement import Movement
-from nnapi_py.api.building.recurrent import Recurrent
-from nnapi_py.api.building.reductions import Reductions
+from nnapi_py.api.building.operations import OperationMethods
 from nnapi_py.api.compiled import CompiledModel
 from nnapi_py.api.failures import only_errors
 from nnapi_py.api.tensor import describe_interface
@@ -29,9 +21,7 @@ from nnapi_py.formats.capture import writer as capture_writer
 from nnapi_py.host.gate import gate
 
 
-class Model(
-    Layers, Arithmetic, Functions, Reductions, Movement, Indexing, Recurrent, Detection, ControlFlow
-):
+class Model(OperationMethods):
     """A network of operations, with a method for each that adds it and infers its results' shapes.
 
     >>> model = Model()

@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
-from nnapi_py.core.types import Interface, OperandType
+import numpy as np
+
+from nnapi_py.core.codes import OperandCode
+from nnapi_py.core.types import ELEMENTS, Interface, OperandType
 
 
 def android_type(declared: OperandType) -> OperandType:
@@ -17,3 +20,12 @@ def sample_type(declared: OperandType) -> OperandType:
     """Return the type with 1 in place of each unknown size."""
     shape = (None,) if declared.shape is None else declared.shape
     return declared.with_shape(tuple(1 if size is None else size for size in shape))
+
+
+def spanning(code: OperandCode, low: int, high: int) -> OperandType:
+    """Return the quantised type whose steps span the real numbers from `low` to `high`."""
+    stored = np.iinfo(ELEMENTS[code].dtype)
+    if code is OperandCode.TENSOR_QUANT16_SYMM:
+        return OperandType(code, None, max(-low, high) / -stored.min)
+    scale = (high - low) / 2**stored.bits
+    return OperandType(code, None, scale, min(stored.min - round(low / scale), stored.max))

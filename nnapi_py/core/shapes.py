@@ -5,6 +5,7 @@ from typing import TypeAlias, TypeVar
 
 from nnapi_py.core.codes import Layout
 from nnapi_py.core.errors import OpFailedError
+from nnapi_py.core.unknown_size import UnknownSize
 
 Dims: TypeAlias = tuple[int, ...]
 Shape: TypeAlias = tuple[int | None, ...] | None
@@ -46,10 +47,14 @@ def extend_rank(dims: Dims, rank: int) -> Dims:
 def broadcast(a: Dims, b: Dims) -> Dims:
     """The shape of an elementwise result."""
     rank = max(len(a), len(b))
-    pairs = list(zip(extend_rank(a, rank), extend_rank(b, rank), strict=True))
-    if any(x != y and 1 not in (x, y) for x, y in pairs):
-        raise OpFailedError(f"shapes {describe(a)} and {describe(b)} do not broadcast")
-    return tuple(y if x == 1 else x for x, y in pairs)
+    sizes = []
+    for pair in zip(extend_rank(a, rank), extend_rank(b, rank), strict=True):
+        known = {size for size in pair if not isinstance(size, UnknownSize)} - {1}
+        if len(known) > 1:
+            raise OpFailedError(f"shapes {describe(a)} and {describe(b)} do not broadcast")
+        unknown: list[UnknownSize] = [size for size in pair if isinstance(size, UnknownSize)]
+        sizes.append(known.pop() if known else unknown[0].another() if unknown else 1)
+    return tuple(sizes)
 
 
 def normalize_axis(axis: int, rank: int) -> int:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias, dataclass_transform
+from dataclasses import MISSING, FrozenInstanceError, dataclass, fields
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias, cast, dataclass_transform
 
-from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.codes import OperandCode, OperationCode
+from nnapi_py.core.derived_types import spanning
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.decomposition import Decomposition
+from nnapi_py.declare.method import Method, arguments
 from nnapi_py.declare.slots import Form, Typing
 
 # Looks at an operation's input and output types, and says what is wrong with them, if anything.
@@ -57,21 +60,59 @@ class Op:
     is_pure: ClassVar[bool] = True
     # Whether `infer` and the kernel deal in one result, rather than a list.
     has_one_output: ClassVar[bool] = True
+    # The real numbers that a quantised result spans, if the operation prescribes them.
+    output_range: ClassVar[tuple[int, int] | None] = None
+    # The axis of the weights, if it has any, along which the output channels lie.
+    output_channel_axis: ClassVar[int] = 0
+    # Its method on `nn.Model`, if it has one.
+    method: ClassVar[Method | None] = arguments()
+    # Its methods under `@decomposition()`, and then those that it inherits.
+    decompositions: ClassVar[tuple[Decomposition, ...]] = ()
+
+    _defaults: ClassVar[dict[str, object]]
 
     def __init_subclass__(
         cls, code: OperationCode | None = None, name: str = "", level: int = 0
     ) -> None:
-        dataclass(frozen=True, kw_only=True)(cls)
+        # Generating these methods for each class would slow the import down, so all share them.
+        dataclass(init=False, repr=False, eq=False, match_args=False, kw_only=True)(cls)
+        cls._defaults = {field.name: field.default for field in fields(cast("Any", cls))}
         cls.code = code
         cls.has_one_output = all(
             len(form.outputs) == 1 and not form.outputs[0].many for form in cls.forms
         )
+        members = (member for base in cls.__mro__ for member in vars(base).values())
+        cls.decompositions = tuple(x for x in members if isinstance(x, Decomposition))
+        if code is not None and code >= OperationCode.OEM_OPERATION:
+            cls.method = None  # nnfw's codes repeat operations that have one
         if code is not None:
             cls.name, cls.level = code.name, level or 1
             BY_CODE[code] = BY_NAME[code.name] = cls
         elif name:
             cls.name, cls.level = name, level or BEYOND_NNAPI
             BY_NAME[name] = cls
+
+    def __init__(self, **values: object) -> None:
+        vars(self).update(self._defaults, **values)
+        if len(vars(self)) > len(self._defaults) or any(x is MISSING for x in vars(self).values()):
+            raise TypeError(f"{type(self).__name__} has {[*self._defaults]}; given {[*values]}")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"cannot assign to {name}")
+
+    def _key(self) -> tuple[object, ...]:
+        # -0.0 equals 0.0, but gives other results.
+        values = (x if x or str(x) != "-0.0" else "-0.0" for x in vars(self).values())
+        return type(self), *values
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Op) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in vars(self).items())})"
 
     if TYPE_CHECKING:
 
@@ -80,6 +121,19 @@ class Op:
 
             An omitted input is None. A dimension that depends on the values is None too.
             """
+
+    @property
+    def output_count(self) -> int:
+        """How often an output slot with `many` is repeated."""
+        return 1
+
+    def output_type(
+        self, role: str, code: OperandCode, inputs: Sequence[OperandType | None]
+    ) -> OperandType:
+        """Return the default type of a quantised result: by `output_range`, or else an input's."""
+        if self.output_range:
+            return spanning(code, *self.output_range)
+        return next((x for x in inputs if x and x.code is code), OperandType(code, scale=1.0))
 
     def check_as_android(self, inputs: Sequence[OperandType]) -> None:
         """Like `android_checks`, for what depends on the parameters too. It raises."""

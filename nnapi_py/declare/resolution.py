@@ -10,13 +10,14 @@ from collections.abc import Sequence
 from typing import TypeVar, cast
 
 from nnapi_py.core import shapes
+from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import OpFailedError, require
-from nnapi_py.core.limits import MAX_RANK, MAX_TENSOR_BYTES
+from nnapi_py.core.limits import MAX_OPERANDS, MAX_RANK, MAX_TENSOR_BYTES
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.text import counted
-from nnapi_py.core.types import Array, OperandType
+from nnapi_py.core.types import ELEMENTS, Array, OperandType
 from nnapi_py.declare.op import Op
-from nnapi_py.declare.parameters import decode
+from nnapi_py.declare.parameters import decode, encode
 from nnapi_py.declare.signature import Signature
 
 _Operand = TypeVar("_Operand")
@@ -33,6 +34,15 @@ class Deferred(Op):
         """Those of `inputs` that are not parameters."""
         pairs = zip(self.signature.inputs, inputs, strict=True)
         return [operand for slot, operand in pairs if slot.parameter is None]
+
+    def is_ready(
+        self, inputs: Sequence[OperandType | None], values: Sequence[Array | None]
+    ) -> bool:
+        """Whether the value of every parameter and the shape of every tensor are known."""
+        return all(
+            operand is None or (value is not None if slot.parameter else operand.is_static)
+            for slot, operand, value in zip(self.signature.inputs, inputs, values, strict=True)
+        )
 
     def resolve(
         self,
@@ -64,6 +74,34 @@ class Deferred(Op):
 def _at_least_1d(output: OperandType) -> OperandType:
     """Android has no tensors of rank 0: a result with no axes left gets the shape [1]."""
     return output.with_shape((1,)) if output.is_tensor and output.shape == () else output
+
+
+def output_types(
+    op: Op,
+    inputs: Sequence[OperandType | None],
+    code: OperandCode | None = None,
+    *,
+    final_states: bool = False,
+) -> list[OperandType]:
+    """Return the default type of each result, without a shape. `code` chooses their code."""
+    _, slots, typing = encode(op, inputs)
+    if final_states:
+        slots += tuple(slot for slot in op.forms[-1].outputs if "final " in slot.role)
+    elif slots[0].many:
+        count = op.output_count
+        require(
+            0 < count <= MAX_OPERANDS,
+            f"it would have {count} results; expected 1 to {MAX_OPERANDS}",
+        )
+        slots *= count
+    codes = [cast("OperandCode", typing.code(slot)) if code is None else code for slot in slots]
+    types = [
+        op.output_type(slot.role, each, inputs)
+        if ELEMENTS[each].is_quantized
+        else OperandType(each)
+        for slot, each in zip(slots, codes, strict=True)
+    ]
+    return [x.with_shape(None) if x.is_tensor else x for x in types]
 
 
 def infer_shapes(op: Op, inputs: Sequence[OperandType | None]) -> list[Shape]:

@@ -11,7 +11,7 @@ from nnapi_py.core.errors import Error
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.types import ELEMENTS
 from nnapi_py.declare import signature
-from nnapi_py.formats.assembly import infer
+from nnapi_py.ir.builder import resolve
 from nnapi_py.ir.order import operation_label, run_order, writers
 from nnapi_py.ir.spec import ModelSpec, Operand
 from nnapi_py.ops import Op
@@ -41,7 +41,7 @@ def _of_operations(model: ModelSpec) -> Iterator[tuple[type[Op], str]]:
         inputs, outputs = [source[i] for i in reads], [operands[i] for i in writes]
         results = None
         with suppress(Error):  # the sample sizes need not suit the model
-            results = infer(kind, inputs, [x.type for x in outputs])
+            _, results = resolve(kind, inputs, [x.type for x in outputs]) or (None, None)
         for output, result in zip(outputs, results or (), strict=False):
             output.type = result
         # A model that came through the C API may be a reproduction of a failing run.
@@ -67,7 +67,7 @@ def _complaint(
         return "it has a constant with no elements"
     try:
         if at_the_run:
-            infer(kind, inputs, declared, android_rules=True)
+            resolve(kind, inputs, declared, android_rules=True)
     except Error as error:
         return str(error) + ", as NNAPI has no tensors of rank 0" * has_rank_0
     return None

@@ -5,16 +5,14 @@ The C API, the Python builder and the loaders all make it; captures and export r
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from graphlib import TopologicalSorter
-from typing import NamedTuple
+from typing import NamedTuple, final
 
-from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.types import Array, Interface, OperandType
 from nnapi_py.declare import signature
-from nnapi_py.declare.parameters import Literal, encode
 from nnapi_py.ops import Op
 
 
@@ -27,6 +25,7 @@ class Omitted(Enum):
 OMITTED = Omitted.OMITTED
 
 
+@final
 @dataclass(slots=True, eq=False)
 class Operand:
     """A model input or a result has no value. A constant's array has its type's shape."""
@@ -67,36 +66,6 @@ class ModelSpec:
         """Append an operand and give its number."""
         self.operands.append(Operand(type, value, name))
         return len(self.operands) - 1
-
-    def add_model(self, model: ModelSpec) -> int:
-        """Append an operand that refers to a complete model, for IF or WHILE."""
-        return self.add_operand(OperandType(OperandCode.MODEL, interface=model.interface), model)
-
-    def add(
-        self,
-        op: Op,
-        inputs: Sequence[int | None],
-        outputs: Sequence[int],
-        computed: Mapping[str, int] | None = None,
-    ) -> None:
-        """Append `op` on these tensors, with a new operand for each of its parameters.
-
-        `computed` has the operands, by role, of parameters that are known only at the run.
-        """
-        given = [None if index is None else self.operands[index].type for index in inputs]
-        indexes = [
-            self._parameter(item, computed or {})
-            if isinstance(item, Literal)
-            else inputs[item] or 0
-            for item in encode(op, given, self.types(outputs)).inputs
-        ]
-        signature.match(type(op), self.types(indexes), self.types(outputs))
-        self.operations.append(Operation(type(op), tuple(indexes), tuple(outputs)))
-
-    def _parameter(self, literal: Literal, computed: Mapping[str, int]) -> int:
-        if literal.role in computed:
-            return computed[literal.role]
-        return self.add_operand(literal.type, OMITTED if literal.value is None else literal.value)
 
     def types(self, indexes: Sequence[int]) -> tuple[OperandType, ...]:
         """The types of these operands."""

@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from nnapi_py.core.codes import FuseCode, OperationCode
+from nnapi_py.declare.method import arguments
 from nnapi_py.declare.rules import output_quantization, same_quantization, up_to_4d
 from nnapi_py.declare.slots import (
     FLOATS,
@@ -64,6 +65,7 @@ class Logistic(ClassicActivation, code=OperationCode.LOGISTIC):
     """1 / (1 + exp(-x))."""
 
     android_checks = (up_to_4d, PROBABILITY_OUTPUT)
+    output_range = (0, 1)
 
 
 class Tanh(ClassicActivation, code=OperationCode.TANH):
@@ -71,6 +73,7 @@ class Tanh(ClassicActivation, code=OperationCode.TANH):
 
     types = (*typings(*FLOATS), *typings(*QUANT8S, level=3), *beyond(QUANT16_SYMM))
     android_checks = (up_to_4d, SIGNED_UNIT_OUTPUT)
+    output_range = (-1, 1)
 
 
 class HardSwish(Unary, code=OperationCode.HARD_SWISH, level=4):
@@ -78,6 +81,7 @@ class HardSwish(Unary, code=OperationCode.HARD_SWISH, level=4):
 
     types = ACTIVATION_TYPES
     accepts_empty = True
+    method = arguments(quantization="same")
 
 
 class Elu(Unary, code=OperationCode.ELU, level=4):
@@ -86,6 +90,7 @@ class Elu(Unary, code=OperationCode.ELU, level=4):
     alpha: float = 1.0
 
     forms = (Form((INPUT, real("alpha"))),)
+    method = arguments("alpha")
 
 
 class LeakyRelu(Unary, name="LEAKY_RELU"):
@@ -94,6 +99,7 @@ class LeakyRelu(Unary, name="LEAKY_RELU"):
     alpha: float = 0.2
 
     forms = (Form((INPUT, real("alpha"))),)
+    method = arguments("alpha", quantization="same")
 
 
 class Gelu(Unary, name="GELU"):
@@ -102,6 +108,7 @@ class Gelu(Unary, name="GELU"):
     approximate: bool = False
 
     forms = (Form((INPUT, flag("approximate"))),)
+    method = arguments(quantization="same")
 
 
 class Prelu(Binary, code=OperationCode.PRELU, level=3):
@@ -109,3 +116,4 @@ class Prelu(Binary, code=OperationCode.PRELU, level=3):
 
     forms = (Form((INPUT, tensor("alpha"))),)
     types = ACTIVATION_TYPES
+    method = arguments(quantization="same")

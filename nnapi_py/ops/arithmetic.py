@@ -7,6 +7,7 @@ from nnapi_py.core.codes import FuseCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, broadcast
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import arguments
 from nnapi_py.declare.op import Limit, Op, Rule
 from nnapi_py.declare.rules import output_scale_above_product, up_to_4d
 from nnapi_py.declare.slots import (
@@ -62,6 +63,7 @@ class Arithmetic(Binary):
     limits: ClassVar[Sequence[Limit]] = (Limit(_up_to_4d_if_both_known),)
     android_checks: ClassVar[Sequence[Rule]] = (up_to_4d,)
     accepts_empty = True
+    method = arguments(quantization=None)
 
     def check_as_android(self, inputs: Sequence[OperandType]) -> None:
         require(
@@ -108,6 +110,7 @@ class Extremum(Binary):
     """One of two numbers."""
 
     types = (*typings(*FLOATS, INT32, *QUANT8S), *beyond(INT64, QUANT16_SYMM))
+    method = arguments(quantization="same")
 
 
 class Maximum(Extremum, code=OperationCode.MAXIMUM, level=3):
@@ -126,6 +129,8 @@ class Pow(Binary, code=OperationCode.POW, level=3):
 
 class SquaredDifference(Binary, name="SQUARED_DIFFERENCE"):
     """(a - b) ** 2."""
+
+    method = arguments(quantization=None)
 
 
 class FloorDiv(Binary, name="FLOOR_DIV"):

@@ -8,6 +8,7 @@ from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, from_nhwc
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import arguments
 from nnapi_py.declare.op import Limit
 from nnapi_py.declare.rules import require_rank
 from nnapi_py.declare.slots import INPUT, LAYOUT, Form, Slot, scalar
@@ -97,6 +98,7 @@ class SpaceToBatchNd(BatchBlocks, code=OperationCode.SPACE_TO_BATCH_ND, level=2)
 
     forms = _forms(row("block_shape"), margins("paddings"))
     limits = (Limit(zero_point_is_zero, lifted_at=3),)
+    method = arguments("block_shape", "paddings")
 
     def infer(self, x: OperandType) -> Dims:
         batch, space, rest = self.parts(x)
@@ -117,6 +119,7 @@ class BatchToSpaceNd(BatchBlocks, code=OperationCode.BATCH_TO_SPACE_ND, level=2)
         *_forms(row("block_shape")),
         Form((INPUT, row("block_shape"), LAYOUT, margins("crops")), level=BEYOND_NNAPI),
     )
+    method = arguments("block_shape", "crops")
 
     def infer(self, x: OperandType) -> Dims:
         batch, space, rest = self.parts(x)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import arguments
 from nnapi_py.declare.slots import (
     BOOL8,
     FLOATS,
@@ -82,3 +83,4 @@ class Select(Elementwise, code=OperationCode.SELECT, level=3):
     forms = (Form((tensor("condition", BOOL8), *OPERANDS)),)
     types = (*typings(*FLOATS, INT32, *QUANT8S), *beyond(INT64, BOOL8, QUANT16_SYMM))
     android_checks = (_same_shapes,)
+    method = arguments(quantization="same")

@@ -67,6 +67,7 @@ class ControlFlow(Op):
     """Stays deferred: its outputs have their declared shapes until it has run."""
 
     types = typings(BOOL8)
+    method = None
 
 
 class If(ControlFlow, code=OperationCode.IF, level=4):

@@ -6,6 +6,7 @@ from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import arguments
 from nnapi_py.declare.op import Limit
 from nnapi_py.declare.rules import up_to_4d
 from nnapi_py.declare.slots import (
@@ -69,6 +70,12 @@ class Cast(Conversion, code=OperationCode.CAST, level=3):
         *conversions((*NUMBERS, BOOL8, QUANT16), (*NUMBERS, BOOL8, QUANT16), BEYOND_NNAPI),
     )
     limits = (Limit(_keeps_shape),)
+    method = arguments("dtype")
+
+    def output_type(
+        self, role: str, code: OperandCode, inputs: Sequence[OperandType | None]
+    ) -> OperandType:
+        return OperandType(code, scale=1.0)
 
 
 class Quantize(Conversion, code=OperationCode.QUANTIZE, level=3):
@@ -79,6 +86,7 @@ class Quantize(Conversion, code=OperationCode.QUANTIZE, level=3):
         *conversions((*FLOATS, *QUANTIZED), QUANTIZED, BEYOND_NNAPI),
     )
     accepts_empty = True
+    method = arguments("dtype", "quantization")
 
 
 class Dequantize(Conversion, code=OperationCode.DEQUANTIZE):
@@ -91,3 +99,4 @@ class Dequantize(Conversion, code=OperationCode.DEQUANTIZE):
     )
     android_checks = (up_to_4d,)
     accepts_empty = True
+    method = arguments("dtype", dtype="float32")

@@ -9,6 +9,7 @@ from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, as_nhwc, from_nhwc
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import HIDDEN, REQUIRED, arguments
 from nnapi_py.declare.op import Limit, Op
 from nnapi_py.declare.rules import (
     bias_scale_is_product,
@@ -111,6 +112,7 @@ class Convolution(WindowOp):
     types = _TYPINGS
     android_checks = (bias_scale_is_product,)
     accepts_empty = True
+    method = arguments(quantization=None)
 
     def window(self, x: OperandType, weights: OperandType) -> Window:
         """The filter's path over the input."""
@@ -143,6 +145,7 @@ class DepthwiseConv2D(Convolution, code=OperationCode.DEPTHWISE_CONV_2D):
     forms = tuple(_forms(scalar("multiplier")))
     checks = (scales_along(3),)
     limits = (Limit(scales_along(3)), Limit(output_scale_above_product, lifted_at=3))
+    output_channel_axis = 3
 
     def infer(self, x: OperandType, weights: OperandType, bias: OperandType) -> Dims:
         window = self.window(x, weights)
@@ -161,6 +164,7 @@ class GroupedConv2D(Convolution, code=OperationCode.GROUPED_CONV_2D, level=3):
     checks = (scales_along(0),)
     limits = (Limit(scales_along(0)),)
     accepts_empty = False
+    method = arguments(groups=REQUIRED, quantization=None)
 
     def infer(self, x: OperandType, weights: OperandType, bias: OperandType) -> Dims:
         window = self.window(x, weights)
@@ -189,6 +193,7 @@ class TransposeConv2D(WindowOp, code=OperationCode.TRANSPOSE_CONV_2D, level=3):
     limits = (Limit(scales_along(0)),)
     android_checks = (bias_scale_is_product,)
     accepts_empty = True
+    method = arguments(padding=0, exact_shape=HIDDEN, quantization=None)
 
     def in_layout(self, layout: Layout) -> Self:
         shape = self.output_shape and from_nhwc(as_nhwc(self.output_shape, self.layout), layout)

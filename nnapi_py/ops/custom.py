@@ -18,6 +18,7 @@ class Opaque(Op):
     accepts_empty = True
     sizes_depend_on_values = True
     is_pure = False
+    method = None
 
     def infer(self, *inputs: OperandType | None) -> Shape | list[Shape]:
         raise OpFailedError("nothing here defines it")

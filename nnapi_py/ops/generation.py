@@ -8,6 +8,7 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import REQUIRED, arguments
 from nnapi_py.declare.op import Op
 from nnapi_py.declare.slots import (
     BOOL8,
@@ -37,6 +38,7 @@ class Fill(Op, code=OperationCode.FILL, level=4):
 
     forms = (Form((row("shape"), real("value"))),)
     types = or_any_type(*typings(*FLOATS), *typings(INT32, S=OperandCode.INT32))
+    method = arguments("shape", "value", "dtype", dtype="float32")
 
     def infer(self) -> Dims:
         return checked_sizes(self.shape, "shape")
@@ -51,6 +53,7 @@ class Range(Op, name="RANGE"):
 
     forms = (Form((single("start", T), single("limit", T), single("delta", T))),)
     types = typings(FLOAT32, *INTEGERS)
+    method = arguments("start", "limit", "delta", "dtype", start=REQUIRED, dtype="int32")
 
     def infer(self) -> Dims:
         steps = (self.limit - self.start) / self.delta if self.delta else math.nan
@@ -79,6 +82,7 @@ class Shape(Op, name="SHAPE"):
     forms = (Form((INPUT,), (tensor("output", N),)),)
     types = or_any_type()
     reads_values = False
+    method = arguments("dtype", dtype="int32")
 
     def infer(self, x: OperandType) -> Dims:
         return (x.rank,)

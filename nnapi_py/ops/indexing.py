@@ -8,6 +8,7 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import arguments
 from nnapi_py.declare.op import Op
 from nnapi_py.declare.rules import require_dims
 from nnapi_py.declare.slots import (
@@ -41,6 +42,7 @@ class Gather(Rearrangement, code=OperationCode.GATHER, level=3):
 
     forms = (_GATHER, _GATHER.extended(scalar("batch_dims"), level=BEYOND_NNAPI))
     android_checks = ()
+    method = arguments("axis")
 
     def shared(self, indices: OperandType) -> int:
         """`batch_dims`, counted from the front."""
@@ -100,6 +102,7 @@ class OneHot(Op, name="ONE_HOT"):
         Form((INDICES, scalar("depth"), single("on", T), single("off", T), scalar("axis"))),
     )
     types = _VALUES
+    method = arguments(dtype="float32")
 
     def infer(self, indices: OperandType) -> Dims:
         require(self.depth >= 0, f"the depth is {self.depth}; expected 0 or more")

@@ -9,6 +9,7 @@ from nnapi_py.core.limits import MAX_OPERANDS
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.text import counted
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import arguments
 from nnapi_py.declare.op import Limit
 from nnapi_py.declare.rules import same_quantization, up_to_4d
 from nnapi_py.declare.slots import INPUT, UP_TO_4D, Form, scalar, tensor
@@ -55,6 +56,7 @@ class Concatenation(Joining, code=OperationCode.CONCATENATION):
     limits = (Limit(_quantized_as_output, lifted_at=3),)
     android_checks = (up_to_4d,)
     accepts_empty = True
+    method = arguments("axis", quantization="same")
 
     def infer(self, *inputs: OperandType) -> Dims:
         dims = inputs[0].dims
@@ -80,6 +82,7 @@ class Pack(Joining, code=OperationCode.PACK, level=6):
 
     forms = (Form((AXIS, INPUTS)),)
     limits = (Limit(_quantized_as_output), Limit(_one_rank_below_output))
+    method = arguments("axis")
 
     def infer(self, *inputs: OperandType) -> Dims:
         dims = inputs[0].dims
@@ -119,6 +122,7 @@ class Split(Splitting, code=OperationCode.SPLIT, level=3):
     count: int
 
     forms = (Form((INPUT, AXIS, COUNT), OUTPUTS),)
+    method = arguments("count", "axis")
 
     def lengths(self, size: int) -> Sequence[int]:
         require(
@@ -127,6 +131,10 @@ class Split(Splitting, code=OperationCode.SPLIT, level=3):
         )
         return [size // self.count] * self.count
 
+    @property
+    def output_count(self) -> int:
+        return self.count
+
 
 class SplitV(Splitting, name="SPLIT_V"):
     """Cuts a tensor across `axis` into parts of these `sizes`. One may be -1 for the rest."""
@@ -134,6 +142,7 @@ class SplitV(Splitting, name="SPLIT_V"):
     sizes: tuple[int, ...]
 
     forms = (Form((INPUT, row("sizes"), AXIS), OUTPUTS),)
+    method = arguments("sizes", "axis")
 
     def lengths(self, size: int) -> Sequence[int]:
         lengths = list(self.sizes)
@@ -143,6 +152,10 @@ class SplitV(Splitting, name="SPLIT_V"):
             raise OpFailedError(f"the sizes are {list(self.sizes)}; expected parts of {size}")
         return lengths
 
+    @property
+    def output_count(self) -> int:
+        return len(self.sizes)
+
 
 class Unpack(Splitting, name="UNPACK"):
     """The `count` slices of a tensor along `axis`, each without that axis."""
@@ -150,6 +163,7 @@ class Unpack(Splitting, name="UNPACK"):
     count: int
 
     forms = (Form((INPUT, COUNT, AXIS), OUTPUTS),)
+    method = arguments("count", "axis")
 
     def lengths(self, size: int) -> Sequence[int]:
         require(
@@ -160,3 +174,7 @@ class Unpack(Splitting, name="UNPACK"):
 
     def infer(self, x: OperandType) -> list[Shape]:
         return [with_axis(x.dims, normalize_axis(self.axis, x.rank))] * len(super().infer(x))
+
+    @property
+    def output_count(self) -> int:
+        return self.count

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from enum import IntEnum
 
-from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape
@@ -74,6 +74,11 @@ class HashtableLookup(Op, code=OperationCode.HASHTABLE_LOOKUP):
             f"the values tensor is {values}; expected a row for each of the {keys.size} keys",
         )
         return [(*lookups.dims, *values.dims[1:]), lookups.dims]
+
+    def output_type(
+        self, role: str, code: OperandCode, inputs: Sequence[OperandType | None]
+    ) -> OperandType:
+        return super().output_type(role, code, () if role == "hits" else inputs)
 
 
 class LshType(IntEnum):

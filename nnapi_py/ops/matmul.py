@@ -8,6 +8,7 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, broadcast
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import arguments
 from nnapi_py.declare.op import Limit, Op
 from nnapi_py.declare.rules import (
     bias_scale_is_product,
@@ -73,6 +74,7 @@ class FullyConnected(Op, code=OperationCode.FULLY_CONNECTED):
     )
     android_checks = (_shapes_fit, bias_scale_is_product)
     accepts_empty = True
+    method = arguments(quantization=None)
 
     def infer(self, x: OperandType, weights: OperandType, bias: OperandType) -> Dims:
         require_rank(weights, "weight matrix", 2)
@@ -116,6 +118,7 @@ class BatchMatmul(Op, code=OperationCode.BATCH_MATMUL, level=6):
         *typings(FLOAT32, W=PER_CHANNEL, level=BEYOND_NNAPI),
     )
     android_checks = (_batches_of_first,)
+    method = arguments(quantization=None)
 
     def infer(self, a: OperandType, b: OperandType) -> Dims:
         require(min(a.rank, b.rank) >= 2, f"a is {a} and b is {b}; expected rank 2 or more")

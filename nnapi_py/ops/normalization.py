@@ -56,6 +56,7 @@ class L2Normalization(AxisNormalization, code=OperationCode.L2_NORMALIZATION):
     types = (*typings(*FLOATS), *typings(*QUANT8S, level=3))
     checks = (output_quantization(1 / UNIT_STEPS, UNIT_STEPS),)
     android_checks = (up_to_4d,)
+    output_range = (-1, 1)
 
 
 class LocalResponseNormalization(

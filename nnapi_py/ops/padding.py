@@ -8,6 +8,7 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import REQUIRED, arguments
 from nnapi_py.declare.op import Limit
 from nnapi_py.declare.rules import same_quantization, up_to_4d
 from nnapi_py.declare.slots import (
@@ -58,6 +59,7 @@ class PadV2(Padding, code=OperationCode.PAD_V2, level=3):
     forms = (Form((INPUT_UP_TO_4D, margins("paddings"), real("value"))),)
     types = or_any_type(*typings(*FLOATS), *typings(*QUANT8S, S=OperandCode.INT32))
     android_checks = (up_to_4d, same_quantization)
+    method = arguments("paddings", "value", value=REQUIRED)
 
     def fill(self, output: OperandType) -> float:
         return self.value
@@ -85,6 +87,7 @@ class MirrorPad(Padding, code=OperationCode.MIRROR_PAD, level=7):
 
     forms = (Form((INPUT, margins("paddings"), scalar("mode", parse=MirrorMode))),)
     limits = (Limit(_a_pair_for_each_axis), Limit(same_quantization), Limit(same_rank))
+    method = arguments("paddings", "mode")
 
     def infer(self, x: OperandType) -> Dims:
         dims = super().infer(x)

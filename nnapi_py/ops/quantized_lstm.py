@@ -119,6 +119,7 @@ class IntegerSequenceLstm(IntegerLstmCell, OverSequence, name="INTEGER_SEQUENCE_
 
     forms = (Form((*_INTEGER_INPUTS, flag("time_major")), (OUTPUT, *prefixed(STATES, "final "))),)
     types = (*IntegerLstmCell.types, *typings(QUANT8_SIGNED, C=QUANT16_SYMM))
+    method = None
 
     def gate_scale(self, gate: str, layer: Layer[object]) -> float:
         is_normalized = "output layer norm weights" in layer

@@ -8,6 +8,7 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import arguments
 from nnapi_py.declare.op import Limit, Op, Rule
 from nnapi_py.declare.rules import same_quantization, up_to_4d
 from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
@@ -52,6 +53,7 @@ class Transpose(Rearrangement, code=OperationCode.TRANSPOSE, level=2):
     types = MOVABLE_REALS
     android_checks = (up_to_4d, same_quantization)
     accepts_empty = True
+    method = arguments("axes")
 
     def order(self, rank: int) -> tuple[int, ...]:
         """`axes` counted from the front, or their default."""
@@ -100,6 +102,7 @@ class ChannelShuffle(Rearrangement, code=OperationCode.CHANNEL_SHUFFLE, level=3)
 
     forms = (Form((INPUT_UP_TO_4D, scalar("groups"), scalar("axis"))),)
     types = MOVABLE_REALS
+    method = arguments("groups", "axis")
 
     def infer(self, x: OperandType) -> Dims:
         size = x.dims[normalize_axis(self.axis, x.rank)]

@@ -12,6 +12,7 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import REQUIRED, Method, arguments
 from nnapi_py.declare.op import Op
 from nnapi_py.declare.sizes import Sizes
 from nnapi_py.declare.slots import (
@@ -105,11 +106,19 @@ class Recurrent(Op):
         sizes.require_some("units", "output size")
         return sizes
 
+    def output_type(
+        self, role: str, code: OperandCode, inputs: Sequence[OperandType | None]
+    ) -> OperandType:
+        states = [x for name, x in self.by_role(inputs).items() if name.endswith("state")]
+        return super().output_type(role, code, [*states, *inputs])
+
 
 class OverSequence(Recurrent):
     """Runs over [time, batch, size] if `time_major`, else over [batch, time, size]."""
 
     time_major: bool = False
+
+    method: ClassVar[Method | None] = arguments(final_states=False)
 
     @property
     def leading_axes(self) -> tuple[str, ...]:
@@ -259,6 +268,7 @@ class Svdf(Op, code=OperationCode.SVDF):
         ),
     )
     types = typings(*FLOATS)
+    method = arguments(bias=REQUIRED)
 
     def infer(
         self,

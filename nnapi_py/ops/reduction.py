@@ -8,6 +8,7 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import arguments
 from nnapi_py.declare.op import Op, Rule
 from nnapi_py.declare.rules import same_quantization, up_to_4d
 from nnapi_py.declare.slots import (
@@ -57,12 +58,14 @@ class ReduceSum(Reduction, code=OperationCode.REDUCE_SUM, level=3):
     """The sum along `axes`."""
 
     types = (*typings(*FLOATS), *_OR_ANY_NUMBER)
+    method = arguments(quantization=None)
 
 
 class ReduceProd(Reduction, code=OperationCode.REDUCE_PROD, level=3):
     """The product along `axes`."""
 
     types = (*typings(*FLOATS), *_OR_ANY_NUMBER)
+    method = arguments(quantization=None)
 
 
 class ReduceMax(Reduction, code=OperationCode.REDUCE_MAX, level=3):
@@ -90,6 +93,7 @@ class Mean(Reduction, code=OperationCode.MEAN, level=2):
 
     forms = (Form((INPUT_UP_TO_4D, row("axes"), scalar("keep_dims", parse=lambda n: n > 0))),)
     android_checks = (same_quantization,)
+    method = arguments(quantization="same")
 
 
 class Search(Op):
@@ -104,6 +108,7 @@ class ArgExtremum(Search):
     axis: int = -1
 
     forms = (Form((INPUT, scalar("axis")), (tensor("output", N),)),)
+    method = arguments("axis", dtype="int32")
 
     def infer(self, x: OperandType) -> Dims:
         axis = normalize_axis(self.axis, x.rank)
@@ -148,6 +153,7 @@ class Cumsum(Op, name="CUMSUM"):
 
     forms = (Form((INPUT, scalar("axis"), flag("exclusive"), flag("reverse"))),)
     types = typings(*NUMBERS)
+    method = arguments("axis")
 
     def infer(self, x: OperandType) -> Dims:
         normalize_axis(self.axis, x.rank)

@@ -4,6 +4,7 @@ from nnapi_py.core.codes import Layout, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, Shape, from_nhwc
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import arguments
 from nnapi_py.declare.rules import same_quantization
 from nnapi_py.declare.sizes import Sizes
 from nnapi_py.declare.slots import LAYOUT, Form, scalar, tensor
@@ -38,6 +39,8 @@ class RegionOp(BoxOp, ImageOp):
     height_stride: float = 1.0
     width_stride: float = 1.0
 
+    method = arguments("batch_indexes")
+
     def infer(self, x: OperandType, boxes: OperandType, batch_indexes: OperandType) -> Dims:
         depth = self.image(x)[3]
         require(x.size, f"the input is {x}; expected at least one element")
@@ -64,6 +67,7 @@ class RoiAlign(RegionOp, code=OperationCode.ROI_ALIGN, level=3):
 
     forms = (Form((*_INPUTS, scalar("height_samples"), scalar("width_samples"), LAYOUT)),)
     accepts_empty = True
+    method = arguments("batch_indexes", quantization="same")
 
     def infer(self, x: OperandType, boxes: OperandType, batch_indexes: OperandType) -> Dims:
         found = f"a cell has {self.height_samples} by {self.width_samples} samples"

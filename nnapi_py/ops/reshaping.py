@@ -8,6 +8,7 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import arguments
 from nnapi_py.declare.op import Op, Rule
 from nnapi_py.declare.rules import same_quantization, up_to_4d
 from nnapi_py.declare.slots import (
@@ -61,6 +62,7 @@ class Squeeze(Reshaping, code=OperationCode.SQUEEZE, level=2):
     forms = (Form((INPUT_UP_TO_4D, row("axes", optional=True))),)
     types = MOVABLE_REALS
     android_checks = (up_to_4d, same_quantization)
+    method = arguments("axes")
 
     def infer(self, x: OperandType) -> Dims:
         ones = {axis for axis, size in enumerate(x.dims) if size == 1}

@@ -4,6 +4,7 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.method import arguments
 from nnapi_py.declare.op import Op
 from nnapi_py.declare.sizes import Sizes
 from nnapi_py.declare.slots import FLOATS, INT32, Form, scalar, tensor, typings
@@ -22,6 +23,7 @@ class RandomMultinomial(Op, code=OperationCode.RANDOM_MULTINOMIAL, level=3):
     )
     types = typings(*FLOATS)
     is_pure = False
+    method = arguments("sample_count", "seeds", seeds=(0, 0))
 
     def infer(self, logits: OperandType, seeds: OperandType) -> Dims:
         sizes = Sizes()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from types import EllipsisType
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
+from nnapi_py.core.unknown_size import UnknownSize
 from nnapi_py.declare.rules import up_to_4d
 from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
 from nnapi_py.declare.vectors import require_length, row
@@ -30,11 +31,22 @@ class Slicing(Rearrangement):
         raise NotImplementedError
 
     def infer(self, x: OperandType) -> Dims:
-        subscript = self.subscript(x.dims)
-        try:
-            return np.shape(np.broadcast_to(0, x.dims)[subscript])
-        except IndexError as error:
-            raise OpFailedError(f"the input {x} has no such slice: {error}") from None
+        entries = list(self.subscript(x.dims))
+        spare = x.rank - sum(entry not in (None, ...) for entry in entries)
+        failure = f"the input {x} has no such slice"
+        require(spare >= 0 and entries.count(...) <= 1, f"{failure}: there are too many entries")
+        at = entries.index(...) if ... in entries else len(entries)
+        entries[at : at + 1] = [slice(None)] * spare
+        sizes, dims = iter(x.dims), []
+        for entry in entries:
+            size: Any = 1 if entry is None else next(sizes)
+            if isinstance(entry, int):
+                require(-size <= entry < size, f"{failure}: index {entry} is out of bounds")
+            elif isinstance(size, UnknownSize):
+                dims.append(size.another())
+            else:
+                dims.append(len(range(size)[cast("slice", entry or slice(None))]))
+        return tuple(dims)
 
 
 class Slice(Slicing, code=OperationCode.SLICE, level=3):

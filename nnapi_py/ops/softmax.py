@@ -50,6 +50,7 @@ class Softmax(Distribution, code=OperationCode.SOFTMAX):
     limits = (Limit(_is_2d_or_4d, lifted_at=3),)
     android_checks = (up_to_4d, PROBABILITY_OUTPUT)
     accepts_empty = True
+    output_range = (0, 1)
 
     def infer(self, x: OperandType) -> Dims:
         require(self.beta > 0, f"beta is {self.beta:g}; expected more than 0")
@@ -61,3 +62,4 @@ class LogSoftmax(Distribution, code=OperationCode.LOG_SOFTMAX, level=3):
 
     forms = (Form((INPUT, real("beta"), scalar("axis"))),)
     types = (*typings(*FLOATS), *beyond(*QUANT8S, QUANT16_SYMM))
+    output_range = (-16, 0)

@@ -1,6 +1,7 @@
 """Mathematical functions of one number."""
 
 from nnapi_py.core.codes import OperationCode
+from nnapi_py.declare.method import arguments
 from nnapi_py.declare.rules import up_to_4d
 from nnapi_py.declare.slots import (
     FLOATS,
@@ -27,12 +28,14 @@ class Abs(Unary, code=OperationCode.ABS, level=3):
     """|x|."""
 
     types = (*typings(*FLOATS), *typings(INT32, level=4), *beyond(*NUMBERS))
+    method = arguments(quantization="same")
 
 
 class Neg(Unary, code=OperationCode.NEG, level=3):
     """-x."""
 
     types = (*typings(*FLOATS, INT32), *beyond(*NUMBERS))
+    method = arguments(quantization=None)
 
 
 class Sign(Unary, name="SIGN"):
@@ -45,32 +48,44 @@ class Square(Unary, name="SQUARE"):
     """x * x."""
 
     types = typings(*NUMBERS)
+    method = arguments(quantization=None)
 
 
 class Sqrt(Unary, code=OperationCode.SQRT, level=3):
     """The square root."""
+
+    method = arguments(quantization=None)
 
 
 class Rsqrt(Unary, code=OperationCode.RSQRT, level=3):
     """1 / sqrt(x)."""
 
     types = (*typings(*FLOATS), *typings(*QUANT8S, level=7), *beyond(QUANT16_SYMM))
+    method = arguments(quantization=None)
 
 
 class Exp(Unary, code=OperationCode.EXP, level=3):
     """e ** x."""
 
+    method = arguments(quantization=None)
+
 
 class Log(Unary, code=OperationCode.LOG, level=3):
     """The natural logarithm."""
+
+    method = arguments(quantization=None)
 
 
 class Sin(Unary, code=OperationCode.SIN, level=3):
     """The sine of an angle in radians."""
 
+    method = arguments(quantization=None)
+
 
 class Cos(Unary, name="COS"):
     """The cosine of an angle in radians."""
+
+    method = arguments(quantization=None)
 
 
 class Floor(Unary, code=OperationCode.FLOOR):

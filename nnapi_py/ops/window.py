@@ -1,7 +1,5 @@
 """The geometry of a window that slides over an image: what convolutions and pools share."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -71,7 +69,7 @@ class Axis(NamedTuple):
         """The number of positions, which is the output's length."""
         return max(0, (self.padded_size - self.span) // self.stride + 1)
 
-    def padded_to_same(self) -> Axis:
+    def padded_to_same(self) -> Self:
         """With the least padding that gives every stride-th element a position."""
         covered = (-(-self.size // self.stride) - 1) * self.stride + self.span
         total = max(0, covered - self.size)

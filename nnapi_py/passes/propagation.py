@@ -31,15 +31,12 @@ def _resolve(node: Node) -> None:
     deferred = node.op
     if not isinstance(deferred, Deferred) or issubclass(deferred.kind, ControlFlow):
         return
-    for slot, value in zip(deferred.signature.inputs, node.inputs, strict=True):
-        if value and not (value.data is not None if slot.parameter else value.type.is_static):
-            return
+    types = [value and value.type for value in node.inputs]
+    values = [value and value.data for value in node.inputs]
+    if not deferred.is_ready(types, values):
+        return
     try:
-        op, outputs = deferred.resolve(
-            [value and value.type for value in node.inputs],
-            [value and value.data for value in node.inputs],
-            [value.type for value in node.outputs],
-        )
+        op, outputs = deferred.resolve(types, values, [value.type for value in node.outputs])
     except Error:
         return
     for value, output in zip(node.outputs, outputs, strict=True):

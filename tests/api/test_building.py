@@ -76,11 +76,32 @@ def test_an_unknown_batch_leaves_the_other_sizes_known():
         assert y.tolist() == [[9] * 8] * batch
 
 
-def test_a_shape_that_fits_only_some_sizes_waits_for_the_run():
+IMAGES = [None, None, None, 3]
+PARTIAL_SHAPES = {
+    "broadcast": ([None], lambda m, x: m.add(x, [1, 2, 3]), (3,)),
+    "sum": (IMAGES, lambda m, x: m.add(x, x), (None, None, None, 3)),
+    "late slice": ([None], lambda m, x: m.strided_slice(x, [16_000], [48_000], [1]), (None,)),
+    "early slice": ([None, 4], lambda m, x: m.strided_slice(x, [0, 1], [1, 3], [1, 1]), (None, 2)),
+    "squeeze": ([None, 1, 2], lambda m, x: m.squeeze(x), None),
+    "squeeze one axis": ([None, 1, 2], lambda m, x: m.squeeze(x, 1), (None, 2)),
+    "pool": (IMAGES, lambda m, x: m.max_pool_2d(x, 3, padding="same"), (None, None, None, 3)),
+    "convolution": (
+        IMAGES,
+        lambda m, x: m.conv_2d(x, np.ones((5, 3, 3, 3)), padding="same", stride=2),
+        (None, None, None, 5),
+    ),
+    "concatenation": (IMAGES, lambda m, x: m.concatenation([x] * 6, 3), (None, None, None, 18)),
+    "resize": (IMAGES, lambda m, x: m.resize_bilinear(x, (4, 6)), (None, 4, 6, 3)),
+    "mean": (IMAGES, lambda m, x: m.mean(x, [1, 2]), (None, 3)),
+    "product": ([None, 3], lambda m, x: m.fully_connected(x, np.ones((2, 3))), (None, 2)),
+}
+
+
+@pytest.mark.parametrize("case", PARTIAL_SHAPES)
+def test_an_unknown_size_is_inferred_or_stays_unknown(case):
+    shape, build, expected = PARTIAL_SHAPES[case]
     model = nn.Model()
-    total = model.add(model.input([None]), [1, 2, 3])
-    assert total.shape is None
-    assert run(model, total, [1, 1, 1]).tolist() == [2, 3, 4]
+    assert build(model, model.input(shape)).shape == expected
 
 
 def test_a_parameter_may_be_a_tensor():

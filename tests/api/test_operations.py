@@ -2,12 +2,14 @@
 
 import inspect
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import nnapi_py as nn
 from nnapi_py.ops import BY_NAME
+from tools import method_stubs
 
 RNG = np.random.default_rng(0)
 
@@ -302,10 +304,9 @@ METHODS = {
 
 
 def test_no_operation_lacks_a_method():
-    # nnfw's codes repeat operations that have one, and the rest are not for users to add.
-    spared = {"OEM_OPERATION", "TRANSPOSE_CONV", "INTEGER_SEQUENCE_LSTM", "PERMUTE"}
-    standard = {name.removesuffix("_EX") for name, kind in BY_NAME.items() if is_built_in(kind)}
-    assert standard - spared == set(METHODS)
+    lacking = {name for name, kind in BY_NAME.items() if is_built_in(kind)} - set(METHODS)
+    assert all(BY_NAME[name].method is None for name in lacking)
+    assert {"ADD", "LSTM", "GELU", "IF"} <= set(METHODS)
 
 
 def is_built_in(kind):
@@ -317,10 +318,22 @@ def test_each_method_is_typed_documented_and_tested():
         *(case.split()[0] for case in CASES),
         *TESTED_APART,
     }
-    for method in METHODS.values():
-        assert method.__doc__
-        parameters = {*inspect.signature(method).parameters, "return"} - {"self"}
-        assert set(method.__annotations__) == parameters
+    assert all(method.__doc__ for method in METHODS.values())
+
+
+def test_the_stub_shows_the_methods_as_they_are():
+    assert method_stubs.STUB.read_text() == method_stubs.stub(), "run `make generate`"
+
+
+def test_released_methods_keep_their_signatures():
+    for line in Path(__file__).with_name("released_methods.txt").read_text().splitlines():
+        released = inspect.signature(
+            eval("lambda self, {1}: None".format(*line[:-1].split("(", 1)))
+        )
+        current = inspect.signature(getattr(nn.Model, line.split("(")[0])).parameters
+        for position, (name, old) in enumerate(released.parameters.items()):
+            assert (current[name].kind, current[name].default) == (old.kind, old.default), line
+            assert old.kind is old.KEYWORD_ONLY or list(current)[position] == name, line
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -14,7 +14,7 @@ from nnapi_py.ops.control_flow import If, While
 from nnapi_py.ops.joining import Concatenation
 from nnapi_py.ops.unary import Abs, Neg
 from tests.graphs import FakeDevice, compiled, floats, run
-from tests.support import Builder, type_of
+from tests.support import Builder, add_model, type_of
 
 FLAG, ONE, ANY = type_of("bool", (1,)), floats(1), floats(None)
 
@@ -31,7 +31,7 @@ def model(types, body, *, loosen=False):
 
 
 def call(builder, kind, operands, result):
-    indexes = [x if isinstance(x, int) else builder.spec.add_model(x) for x in operands]
+    indexes = [x if isinstance(x, int) else add_model(builder.spec, x) for x in operands]
     output = builder.spec.add_operand(result)
     builder.spec.operations.append(Operation(kind, tuple(indexes), (output,)))
     return [output]

@@ -17,7 +17,7 @@ from nnapi_py.ops.conversion import Dequantize
 from nnapi_py.ops.rearrangement import Transpose
 from tests.formats.flatbuffer import flatbuffer
 from tests.formats.operator_cases import CASES
-from tests.support import Builder, tensor, type_of
+from tests.support import Builder, add_model, add_operation, tensor, type_of
 
 VERSION_1 = Path(__file__).with_name("version_1.nnapi")
 INPUTS = [np.array([True]), np.array([[1, 2], [3, 4]], np.uint8), np.zeros((2, 2), np.float32)]
@@ -41,11 +41,11 @@ def every_feature():
     spec = main.spec
     spec.operands[image].name = 'image "\N{SNOWMAN}"\n'
     real, chosen, output, final = (spec.add_operand(SQUARE.with_shape(None)) for _ in range(4))
-    spec.add(Dequantize(), [image], [real])
-    model = spec.add_model(callee)
-    spec.add(If(), [flag, model, model, real], [chosen])
+    add_operation(spec, Dequantize(), [image], [real])
+    model = add_model(spec, callee)
+    add_operation(spec, If(), [flag, model, model, real], [chosen])
     for total in (output, final):
-        spec.add(Add(), [chosen, state], [total])
+        add_operation(spec, Add(), [chosen, state], [total])
     spec.relaxed, spec.android_rules, spec.state_count = True, True, 1
     return main.finish(output, final)
 

@@ -14,7 +14,7 @@ from nnapi_py.ops.rearrangement import Reverse
 from nnapi_py.ops.reshaping import Reshape
 from nnapi_py.ops.softmax import Softmax
 from nnapi_py.ops.unary import Rsqrt
-from tests.support import type_of
+from tests.support import add_operation, type_of
 
 FLOAT, INT, LONG = (type_of(dtype, (2, 2)) for dtype in (np.float32, np.int32, np.int64))
 BYTE, SHIFTED = type_of(np.uint8, (2, 2), 1), type_of(np.uint8, (2, 2), 1, 9)
@@ -60,5 +60,5 @@ MARGINS = ((1, 1), (1, 1))
 def test_level(op, operands, level):
     spec = ModelSpec()
     *inputs, output = map(spec.add_operand, operands)
-    spec.add(op, inputs, [output])
+    add_operation(spec, op, inputs, [output])
     assert spec.need(spec.operations[0]).level == level

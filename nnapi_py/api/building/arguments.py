@@ -17,7 +17,7 @@ def arrange(kind: type[Op], arguments: Mapping[str, Any]) -> list[tuple[Slot, An
     """Each tensor slot, with what was given for it or None."""
     if issubclass(kind, Recurrent):
         return _by_role(kind, arguments)
-    slots, values = _tensor_slots(kind.forms[0]), list(arguments.values())
+    slots, values = tensor_slots(kind.forms[0]), list(arguments.values())
     if slots and slots[-1].many:
         several = values.pop()
         if not (isinstance(several, list | tuple) and several):
@@ -26,7 +26,8 @@ def arrange(kind: type[Op], arguments: Mapping[str, Any]) -> list[tuple[Slot, An
     return list(zip(spread(slots, len(values)) or (), values, strict=True))
 
 
-def _tensor_slots(form: Form) -> tuple[Slot, ...]:
+def tensor_slots(form: Form) -> tuple[Slot, ...]:
+    """Return the input slots that are not parameters."""
     return tuple(slot for slot in form.inputs if slot.parameter is None)
 
 
@@ -37,7 +38,7 @@ def _by_role(kind: type[Op], arguments: Mapping[str, Any]) -> list[tuple[Slot, A
             raise BadDataError(f"{name}: expected a dictionary, given {type(layer).__name__}")
         given |= {prefix + str(key).replace("_", " "): value for key, value in layer.items()}
     strays: Iterable[str] = ()
-    for slots in map(_tensor_slots, kind.forms):
+    for slots in map(tensor_slots, kind.forms):
         roles = {slot.role for slot in slots}
         strays = [role for role, value in given.items() if value is not None and role not in roles]
         if not strays:

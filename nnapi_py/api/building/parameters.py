@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from enum import Enum, EnumType
-from typing import Any, get_type_hints
+from typing import Any, cast
 
 import numpy as np
 
@@ -21,10 +21,9 @@ from nnapi_py.ops.window import Edges, Size
 
 def make_op(kind: type[Op], given: Mapping[str, object]) -> Op:
     """The operation with these parameters. A tensor in place of a list gets an empty stand-in."""
-    hints = get_type_hints(kind)
     fields: dict[str, object] = {}
     for field, value in given.items():
-        hint = hints[field]
+        hint = cast("Any", kind).__dataclass_fields__[field].type
         try:
             if isinstance(hint, EnumType):
                 fields[field] = _member(hint, value)

@@ -12,10 +12,10 @@ import numpy as np
 from nnapi_py.core.derived_types import android_type, sample_type
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import Array, OperandType
-from nnapi_py.formats.assembly import value_of
 from nnapi_py.formats.capture import Arrays
 from nnapi_py.formats.files import Blocks
 from nnapi_py.host.files import check_destination, write_together
+from nnapi_py.ir.builder import value_of
 from nnapi_py.ir.spec import OMITTED, ModelSpec, Operand
 
 _WEIGHTS_MAGIC = b"NNAPIWTS"

@@ -9,9 +9,10 @@ from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.slots import FLOAT32, INT32, INT64
-from nnapi_py.formats.assembly import Argument, Assembler, Mistyped, Step, integers, value_of
 from nnapi_py.formats.tflite.reader import ABSENT, Operator, StoredTensor
+from nnapi_py.ir.builder import Argument, ModelBuilder, OperandTypeError, constant, value_of
 from nnapi_py.ir.spec import Operand
+from nnapi_py.ops import Op
 from nnapi_py.ops.conversion import Cast, Dequantize, Quantize
 
 REAL = OperandType(FLOAT32, None)
@@ -23,7 +24,7 @@ _INT32_RANGE = range(-(2**31), 2**31)
 class Scope(Protocol):
     """The subgraph in which an operator stands."""
 
-    assembler: Assembler
+    builder: ModelBuilder
     tensors: Sequence[StoredTensor]
 
     def operand(self, index: int) -> Operand:
@@ -96,7 +97,7 @@ class Call:
             return operand
         if (value := value_of(operand)) is None:
             return self.step(Cast(), operand, like=INDEX)
-        return integers(value.clip(_INT32_RANGE[0], _INT32_RANGE[-1]))
+        return constant(value.clip(_INT32_RANGE[0], _INT32_RANGE[-1]))
 
     @property
     def activation(self) -> FuseCode:
@@ -110,26 +111,30 @@ class Call:
         """A new operand for a result, whose elements are by default as the output's."""
         return Operand((like or self.output.type).with_shape(None))
 
-    def step(self, step: Step, *inputs: Argument, like: OperandType | None = None) -> Operand:
+    def step(
+        self, step: Op | type[Op], *inputs: Argument, like: OperandType | None = None
+    ) -> Operand:
         """Add an operation, and give its result, a `temporary`."""
         result = self.temporary(like)
         self.add(step, inputs, [result])
         return result
 
-    def finish(self, step: Step, *inputs: Argument) -> None:
+    def finish(self, step: Op | type[Op], *inputs: Argument) -> None:
         """Add the operation that writes the operator's outputs."""
         self.add(step, inputs, self.outputs)
 
-    def add(self, step: Step, inputs: Sequence[Argument], outputs: Sequence[Operand]) -> None:
+    def add(
+        self, step: Op | type[Op], inputs: Sequence[Argument], outputs: Sequence[Operand]
+    ) -> None:
         """Add an operation. If it lacks these quantised types, it computes in float32."""
         try:
-            self.scope.assembler.add(step, inputs, outputs)
-        except Mistyped as mistyped:
+            self.scope.builder.append(step, inputs, outputs)
+        except OperandTypeError as mistyped:
             if step in (Cast(), Dequantize(), Quantize()):
                 raise
             try:
                 self._add_in_float(step, inputs, outputs)
-            except Mistyped:
+            except OperandTypeError:
                 raise mistyped from None
 
     def real(self, operand: Operand) -> Operand:
@@ -137,11 +142,11 @@ class Call:
         return self.step(Dequantize(), operand, like=REAL) if operand.type.is_quantized else operand
 
     def _add_in_float(
-        self, step: Step, inputs: Sequence[Argument], outputs: Sequence[Operand]
+        self, step: Op | type[Op], inputs: Sequence[Argument], outputs: Sequence[Operand]
     ) -> None:
         reals = [self.real(x) if isinstance(x, Operand) else x for x in inputs]
         results = [Operand(REAL) if x.type.is_quantized else x for x in outputs]
-        self.scope.assembler.add(step, reals, results)
+        self.scope.builder.append(step, reals, results)
         for result, output in zip(results, outputs, strict=True):
             if result is not output:
                 self.add(Quantize(), [result], [output])
@@ -150,6 +155,6 @@ class Call:
 Rule: TypeAlias = Callable[[Call], None]
 
 
-def same(step: Step) -> Rule:
+def same(step: Op | type[Op]) -> Rule:
     """The rule of an operator that is this operation, on the same inputs."""
     return lambda call: call.finish(step, *call.inputs)

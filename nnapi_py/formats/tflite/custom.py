@@ -8,9 +8,9 @@ from flatbuffers import flexbuffers
 
 from nnapi_py.core.codes import PaddingCode
 from nnapi_py.core.errors import BadDataError
-from nnapi_py.formats.assembly import constant, integers
 from nnapi_py.formats.tflite.call import INDEX, REAL, Call, Rule
 from nnapi_py.formats.tflite.layers import transpose_conv
+from nnapi_py.ir.builder import constant
 from nnapi_py.ops.arithmetic import Div
 from nnapi_py.ops.conversion import Cast
 from nnapi_py.ops.detection import DetectionPostprocessing
@@ -34,7 +34,7 @@ def _transpose_conv_with_bias(call: Call) -> None:
     if len(options) < _PADDING_AND_STRIDE.size:
         raise BadDataError(f"its options are {len(options)} bytes; expected 12")
     padding, *stride = _PADDING_AND_STRIDE.unpack_from(options)
-    shape = integers(call.scope.tensors[call.operator.outputs[0]].shape)
+    shape = constant(call.scope.tensors[call.operator.outputs[0]].shape)
     code = PaddingCode.SAME if padding == PaddingCode.SAME else PaddingCode.VALID
     transpose_conv(call, [*map(call.input, range(3))], shape, code, Size(*stride))
 

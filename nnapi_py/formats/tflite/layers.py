@@ -9,8 +9,8 @@ from nnapi_py.core.codes import FuseCode, PaddingCode
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.slots import FLOAT32, INT32, QUANT8, QUANT8_SIGNED
-from nnapi_py.formats.assembly import Argument, constant, integers, value_of
 from nnapi_py.formats.tflite.call import Call, Rule, same
+from nnapi_py.ir.builder import Argument, constant, value_of
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops.conversion import Dequantize
 from nnapi_py.ops.convolution import Conv2D, DepthwiseConv2D, GroupedConv2D, TransposeConv2D
@@ -115,7 +115,7 @@ def _fully_connected(call: Call) -> None:
     if not call.options["keepNumDims"] or len(x.type.shape or ()) == 2:
         call.finish(op, *tensors)
     elif x.type.is_static:
-        call.finish(Reshape, call.step(op, *tensors), integers([*x.type.dims[:-1], units]))
+        call.finish(Reshape, call.step(op, *tensors), constant([*x.type.dims[:-1], units]))
     else:
         call.finish(replace(op, keep_dims=True), *tensors)
 

@@ -3,8 +3,8 @@
 from functools import reduce
 
 from nnapi_py.declare.slots import FLOAT16, INTEGERS
-from nnapi_py.formats.assembly import constant, integers
 from nnapi_py.formats.tflite.call import INDEX, Call, Rule, same
+from nnapi_py.ir.builder import constant
 from nnapi_py.ops import BY_NAME, Op
 from nnapi_py.ops.activation import Gelu, LeakyRelu, Relu, Relu1
 from nnapi_py.ops.arithmetic import Add, Arithmetic, Div, FloorDiv, Minimum, Mul, Sub
@@ -89,11 +89,11 @@ def _top_k(call: Call) -> None:
     x, k = call.input(0), call.input(1)
     values, indexes = call.output, call.result(1)
     if x.type.is_static:
-        last = integers([size - 1 for size in x.type.dims[-1:]])
+        last = constant([size - 1 for size in x.type.dims[-1:]])
     else:
         tail = StridedSlice(begin=(-1,), end=(0,), strides=(1,), end_mask=1)
         length = call.step(tail, call.step(Shape(), x, like=INDEX), like=INDEX)
-        last = call.step(Sub(), length, integers([1]), like=INDEX)
+        last = call.step(Sub(), length, constant([1]), like=INDEX)
     backwards = call.step(Reverse(axes=(len(call.dims(0)) - 1,)), x)
     from_end = call.temporary(INDEX)
     call.add(TopkV2, [backwards, k if k.value is None else call.integer(1)], [values, from_end])

@@ -4,8 +4,8 @@ from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.slots import FLOAT16, FLOAT32, INT32, INTEGERS
-from nnapi_py.formats.assembly import constant, integers, value_of
 from nnapi_py.formats.tflite.call import INDEX, Call, Rule, same
+from nnapi_py.ir.builder import constant, value_of
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops import Op
 from nnapi_py.ops.arithmetic import Add
@@ -53,7 +53,7 @@ def _reshape(call: Call) -> None:
         shape = call.indexes(1)
     else:
         sizes = call.options["newShape"] or ()
-        shape = integers(() if sizes == (0,) else sizes)  # how early converters wrote a scalar
+        shape = constant(() if sizes == (0,) else sizes)  # how early converters wrote a scalar
     call.finish(Reshape, call.input(0), shape)
 
 

@@ -1,7 +1,7 @@
 """Rules for the normalisations. INSTANCE_NORM and RMS_NORM are Circle's own."""
 
-from nnapi_py.formats.assembly import constant
 from nnapi_py.formats.tflite.call import REAL, Call, Rule, same
+from nnapi_py.ir.builder import constant
 from nnapi_py.ops.arithmetic import Add, Mul
 from nnapi_py.ops.normalization import (
     InstanceNormalization,

@@ -7,12 +7,12 @@ from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.limits import MAX_NESTING
 from nnapi_py.core.types import OperandType
-from nnapi_py.formats.assembly import Assembler
 from nnapi_py.formats.files import corrupt
 from nnapi_py.formats.tflite import tensors
 from nnapi_py.formats.tflite.call import Call
 from nnapi_py.formats.tflite.operators import RULES
 from nnapi_py.formats.tflite.reader import StoredTensor, Subgraph, shown
+from nnapi_py.ir.builder import ModelBuilder
 from nnapi_py.ir.spec import ModelSpec, Operand
 
 _MAX_LISTED = 200
@@ -66,7 +66,7 @@ class _File:
 
 class _Scope:
     def __init__(self, subgraph: Subgraph, file: _File, *, is_main: bool) -> None:
-        self.assembler = Assembler()
+        self.builder = ModelBuilder()
         self.tensors: Sequence[StoredTensor] = subgraph.tensors
         self._subgraph, self._file, self._is_main = subgraph, file, is_main
         self._inputs = set(subgraph.inputs)
@@ -101,7 +101,7 @@ class _Scope:
         outputs = [self._output(index) for index in self._subgraph.outputs]
         finals = [self.operand(index) for index in self._initial_states]
         inputs += self._initial_states.values()
-        return self.assembler.finish(inputs, outputs + finals, len(finals))
+        return self.builder.finish(inputs, outputs + finals, len(finals))
 
     def _declare(self, index: int) -> Operand:
         """Results get only a rank: TensorFlow Lite recomputes shapes, so files hold stale ones."""
