@@ -92,4 +92,4 @@ build/digits/held_out.bin: examples/digits/data.py | $(INSTALLED_FOR_DEMOS)
 	mkdir -p $(@D)
 	$(BIN)/python $< $@
 
-include conformance.mk
+include aarch64.mk conformance.mk

@@ -1,9 +1,11 @@
 """Sphinx's settings. The source folder is the repository, so links work there and on the site."""
 
+import inspect
 import re
 from typing import Any
 
 from sphinx.application import Sphinx
+from sphinx.util.inspect import stringify_signature
 
 from nnapi_py.core.version import VERSION
 
@@ -18,8 +20,6 @@ myst_heading_anchors = 3
 
 default_role = "code"  # docstrings put code in single backticks
 autodoc_member_order = "bysource"
-# Spelt out, each of these takes several lines.
-autodoc_type_aliases = {name: name for name in ("Array", "ArrayLike", "DTypeLike", "Operand")}
 python_maximum_signature_line_length = 90
 
 html_theme = "furo"
@@ -42,7 +42,20 @@ def escape_formulas(*event: Any) -> None:
         lines[number] = re.sub(r"(`.*?`)|[|*]|_\b", lambda found: found[1] or f"\\{found[0]}", line)
 
 
+def signature_as_written(*event: Any) -> tuple[str, str] | None:
+    """Keep the names of type aliases. Spelt out, `ArrayLike` alone takes three lines."""
+    _, kind, _, function, *_ = event
+    if kind not in {"function", "method"}:
+        return None
+    signature = inspect.signature(function)
+    parameters = [each for each in signature.parameters.values() if each.name != "self"]
+    text = stringify_signature(signature.replace(parameters=parameters), unqualified_typehints=True)
+    arguments, _, result = text.partition(" -> ")
+    return arguments, result
+
+
 def setup(app: Sphinx) -> None:
     """Sphinx calls this before it reads the pages."""
     app.connect("source-read", add_contents)
     app.connect("autodoc-process-docstring", escape_formulas)
+    app.connect("autodoc-process-signature", signature_as_written)
