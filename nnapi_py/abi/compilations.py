@@ -1,14 +1,14 @@
-"""ANeuralNetworksCompilation, and the question of what devices could compile."""
+"""ANeuralNetworksCompilation, and the query of which operations devices support."""
 
 from nnapi_py.abi.calls import Pointer, PointerOrNull, as_bytes, as_text, free_function, function
 from nnapi_py.abi.devices import read_devices
 from nnapi_py.runtime.compilation import Compilation, supported_by
 from nnapi_py.runtime.memory import Side
-from nnapi_py.runtime.model import Model
+from nnapi_py.runtime.model import RuntimeModel
 
 
 @function("Model_getSupportedOperationsForDevices")
-def get_supported(model: Model, devices: Pointer, count: int, supported: Pointer) -> None:
+def get_supported(model: RuntimeModel, devices: Pointer, count: int, supported: Pointer) -> None:
     if count:
         model.require_finished()
     answers = supported_by(model, read_devices(devices, count))
@@ -16,12 +16,12 @@ def get_supported(model: Model, devices: Pointer, count: int, supported: Pointer
 
 
 @function("Compilation_create")
-def create(model: Model) -> Compilation:
+def create(model: RuntimeModel) -> Compilation:
     return Compilation(model)
 
 
 @function("Compilation_createForDevices")
-def create_for_devices(model: Model, devices: Pointer, count: int) -> Compilation:
+def create_for_devices(model: RuntimeModel, devices: Pointer, count: int) -> Compilation:
     return Compilation(model, read_devices(devices, count))
 
 

@@ -1,4 +1,4 @@
-"""ANeuralNetworksDevice, and what the runtime says of itself."""
+"""ANeuralNetworksDevice, and the queries about the runtime."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -18,7 +18,7 @@ from nnapi_py.devices.registry import available_devices
 from nnapi_py.kernels.custom import find_extension
 
 
-class Listed:
+class DeviceEntry:
     """A device with its handle and its strings, all of which last as long as the process."""
 
     noun: ClassVar[str] = "device"
@@ -30,13 +30,13 @@ class Listed:
         self.handle = handles.issue(self)
 
 
-_listings: dict[Device, Listed] = {}
+_entries: dict[Device, DeviceEntry] = {}
 
 
 @cache
-def _offered() -> list[Listed]:
+def _offered() -> list[DeviceEntry]:
     # Threads that race here still get the same handles.
-    return [_listings.setdefault(device, Listed(device)) for device in available_devices()]
+    return [_entries.setdefault(device, DeviceEntry(device)) for device in available_devices()]
 
 
 def read_devices(devices: Pointer, count: int) -> Sequence[Device]:
@@ -47,7 +47,7 @@ def read_devices(devices: Pointer, count: int) -> Sequence[Device]:
     for position, handle in enumerate(devices[0:count]):
         if not handle:
             raise unexpected_null(f"device {position}")
-        device = handles.find(handle, Listed).device
+        device = handles.find(handle, DeviceEntry).device
         if device in found:
             raise BadDataError(f"device {position}, {device.name}, is in the list twice")
         found.append(device)
@@ -82,30 +82,30 @@ def get_device(index: int) -> Any:
 
 
 @function("Device_getName")
-def get_name(device: Listed) -> Any:
+def get_name(device: DeviceEntry) -> Any:
     return device.name
 
 
 @function("Device_getVersion")
-def get_version(device: Listed) -> Any:
+def get_version(device: DeviceEntry) -> Any:
     return device.version
 
 
 @function("Device_getType")
-def get_type(device: Listed) -> int:
+def get_type(device: DeviceEntry) -> int:
     return device.device.type
 
 
 @function("Device_getFeatureLevel")
-def get_feature_level(device: Listed) -> int:
+def get_feature_level(device: DeviceEntry) -> int:
     return RELEASES[min(device.device.feature_level, Settings().feature_level)].code
 
 
 @function("Device_wait")
-def wait(device: Listed) -> None:
+def wait(device: DeviceEntry) -> None:
     """Every device lives in this process, and so is ready."""
 
 
 @function("Device_getExtensionSupport")
-def get_extension_support(device: Listed, name: Pointer) -> bool:
+def get_extension_support(device: DeviceEntry, name: Pointer) -> bool:
     return device.device.name == REFERENCE and find_extension(as_text(name)) is not None

@@ -117,7 +117,7 @@ def start_after(
 def get_output_rank(execution: Execution, index: int, rank: Pointer) -> ResultCode:
     output = execution.output_shape(index)
     rank[0] = len(output.shape or ())
-    return _verdict(output)
+    return _size_code(output)
 
 
 @function("Execution_getOutputOperandDimensions")
@@ -126,11 +126,11 @@ def get_output_dimensions(execution: Execution, index: int, dimensions: Pointer)
     if not output.shape:
         raise BadDataError(f"output {index} has rank 0, and so no dimensions")
     dimensions[0 : len(output.shape)] = as_dimensions(output.shape)
-    return _verdict(output)
+    return _size_code(output)
 
 
-def _verdict(output: OutputShape) -> ResultCode:
-    """An answer, not a failure: the run has said why already."""
+def _size_code(output: OutputShape) -> ResultCode:
+    """Return the code without raising, since the run has already logged the cause."""
     return ResultCode.NO_ERROR if output.fits else ResultCode.OUTPUT_INSUFFICIENT_SIZE
 
 

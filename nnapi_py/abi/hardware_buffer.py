@@ -1,4 +1,4 @@
-"""Reaches the bytes of an AHardwareBuffer, which only libandroid knows how to find."""
+"""Asks libandroid for the shared memory behind an AHardwareBuffer."""
 
 import ctypes
 import errno
@@ -17,7 +17,7 @@ _LIBANDROID = Path(__file__).parents[1] / "lib" / "libandroid.so"
 
 @contextmanager
 def shared_bytes(buffer: Any) -> Iterator[tuple[int, int]]:
-    """Lend `(descriptor, size)` of a buffer's shared memory. A duplicate outlives the buffer."""
+    """Yield `(descriptor, size)` of a buffer's shared memory. A duplicate outlives the buffer."""
     handle = ctypes.c_void_p(int(ffi.cast("uintptr_t", buffer)))
     descriptor = ctypes.CDLL(str(_LIBANDROID)).nnapi_share_hardware_buffer(handle)
     if descriptor == -errno.ENOENT:

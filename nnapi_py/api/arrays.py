@@ -1,4 +1,4 @@
-"""From what users pass to the arrays that a plan reads."""
+"""Converts users' arguments to the arrays that a plan reads."""
 
 from __future__ import annotations
 

@@ -22,7 +22,7 @@ from nnapi_py.runtime.recorder import Recorder
 
 
 class CompiledModel:
-    """What `Model.compile` gives. Threads may share it; if it holds state, they take turns."""
+    """The result of `Model.compile`. Threads may share it; with state, one runs at a time."""
 
     def __init__(self, program: Program) -> None:
         spec, settings = program.spec, program.settings
@@ -34,7 +34,7 @@ class CompiledModel:
         self._is_static = all(operand.is_static for operand in self._types)
         self._is_plain = self._is_static and not spec.state_count and not settings.capture
         self._layouts = [(tensor.dtype, tensor.shape) for tensor in self._inputs]
-        self._turn = Lock()
+        self._state_lock = Lock()
         self._state = initial_state(spec)
 
     @property
@@ -65,7 +65,7 @@ class CompiledModel:
 
     def reset(self) -> None:
         """Forget earlier runs: set the state of recurrent layers, if there is any, to zero."""
-        with gate, self._turn:
+        with gate, self._state_lock:
             self._state = initial_state(self._spec)
 
     def _arrays(self, inputs: Sequence[object], named: Mapping[str, object]) -> Sequence[Array]:
@@ -90,7 +90,7 @@ class CompiledModel:
         return self._program.plan_for(tuple(declared.with_shape(x.shape) for declared, x in pairs))
 
     def _run_with_state(self, arrays: Sequence[Array]) -> list[Array]:
-        with self._turn:
+        with self._state_lock:
             results = self._compute([*arrays, *self._state])
             count = len(results) - len(self._state)
             self._state = results[count:]
@@ -108,6 +108,6 @@ class CompiledModel:
 
 
 def initial_state(spec: ModelSpec) -> list[Array]:
-    """Real zeros for each of a model's hidden inputs."""
+    """Return the quantised or real zero for each of a model's state inputs."""
     hidden = spec.types(spec.inputs[len(spec.inputs) - spec.state_count :])
     return [np.full(operand.dims, operand.zero_point, operand.dtype) for operand in hidden]

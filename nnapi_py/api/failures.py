@@ -1,4 +1,4 @@
-"""Keeps the promise that every failure is an `Error` with a result code."""
+"""Converts every exception to an `Error` with a result code."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Runs a model's operations to learn of them: their times, and their results."""
+"""Times a model's operations on each device, for the HEFT scheduler."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,12 +9,10 @@ from nnapi_py.compiler.device_set import DeviceSet
 from nnapi_py.compiler.lowering import lower
 from nnapi_py.compiler.pipeline import InputTypes
 from nnapi_py.compiler.profile import DeviceTimes, Profile, operation_key
-from nnapi_py.compiler.program import Program
 from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.run_limits import NO_LIMITS
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import Array
-from nnapi_py.devices.base import Device
 from nnapi_py.execution.steps import CompiledStep, variables
 from nnapi_py.host.log import logger
 from nnapi_py.ir.graph import Graph, Node, Value
@@ -23,18 +21,6 @@ from nnapi_py.ops.permute import Permute
 from nnapi_py.passes.propagation import propagate
 
 _RUNS = 5
-
-
-def all_results(
-    spec: ModelSpec, devices: Sequence[Device] | None, settings: Settings, inputs: Sequence[Array]
-) -> dict[int, Array]:
-    """What each operation writes, by operand number, in an order in which they can run."""
-    nodes = Graph.from_spec(spec).nodes
-    written = tuple(index for node in nodes for index in spec.operations[node.index].outputs)
-    program = Program(replace(spec, outputs=written), devices, settings)
-    pairs = zip(program.input_types, inputs, strict=True)
-    plan = program.plan_for([declared.with_shape(array.shape) for declared, array in pairs])
-    return dict(zip(written, plan.run(inputs), strict=True))
 
 
 def write_profile(

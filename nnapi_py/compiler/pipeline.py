@@ -19,7 +19,9 @@ from nnapi_py.devices.reference import REFERENCE
 from nnapi_py.execution.control_flow import Callee
 from nnapi_py.execution.plan import Plan
 from nnapi_py.execution.tensor_dump import TensorDump
+from nnapi_py.host.interrupts import preserving_interrupts
 from nnapi_py.host.log import logger
+from nnapi_py.ir.constant_pool import ConstantPool
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.spec import ModelSpec
 from nnapi_py.passes.propagation import propagate
@@ -41,12 +43,10 @@ class Pipeline:
         settings: Settings,
         callee: Callable[[ModelSpec], Callee],
     ) -> None:
-        self._spec, self._device_set, self._settings, self._callee = (
-            spec,
-            device_set,
-            settings,
-            callee,
-        )
+        self._spec, self._device_set, self._settings = spec, device_set, settings
+        self._callee = callee
+        is_static = all(operand.is_static for operand in spec.types(spec.inputs))
+        self._constants = None if is_static else ConstantPool()
 
     def check_support(self) -> None:
         """Refuse a model with an operation that no device runs."""
@@ -55,23 +55,24 @@ class Pipeline:
         self._falling_back(lambda: find_options(graph, self._spec, self._device_set))
 
     def compile_referenced(self) -> list[Callee]:
-        """The models that this one refers to, which all its plans share while they are kept."""
+        """Compile the models that this one refers to. Its plans share them while they live."""
         values = (operand.value for operand in self._spec.operands)
         return [self._callee(value) for value in values if isinstance(value, ModelSpec)]
 
     def lower(self, input_types: InputTypes | None) -> Lowered:
-        """Where `compile` puts each operation."""
+        """Return the graph and the partitions that `compile` would use."""
         return self._falling_back(
             lambda: self._lower(Graph.from_spec(self._spec, input_types), lambda *_: None)
         )
 
     def compile(self, input_types: InputTypes) -> Plan:
-        """The plan for inputs of these types."""
+        """Return a new plan for inputs of these types."""
         return self._falling_back(lambda: self._compile(input_types))
 
     def _compile(self, input_types: InputTypes) -> Plan:
         name, settings = f"model{next(_model_numbers)}", self._settings
         graph = Graph.from_spec(self._spec, input_types)
+        graph.constant_pool = self._constants and self._constants.sibling()
         written = {value: place for place, node in enumerate(graph.nodes) for value in node.outputs}
         places = [written.get(value, -1) for value in graph.outputs]
         dump = TensorDump(settings.dump_tensors, name) if settings.dump_tensors else None
@@ -81,7 +82,7 @@ class Pipeline:
         log_partitions(name, lowered)
         if dump:
             dump.save(values, [value.data for value in values])
-        planner = Planner(self._device_set, settings, self._callee, self._compile_late)
+        planner = Planner(self._device_set, settings, self._callee, self._compile_deferred)
         return planner.plan(lowered, sorted(range(len(places)), key=places.__getitem__), dump)
 
     def _lower(self, graph: Graph, show: Callable[[str, Graph], None]) -> Lowered:
@@ -92,8 +93,8 @@ class Pipeline:
         show("model", graph)
         return lowered
 
-    def _compile_late(self, graph: Graph) -> Plan:
-        """The plan of a single node, whose own step is already traced and dumped."""
+    def _compile_deferred(self, graph: Graph) -> Plan:
+        """Compile a single node, whose own step is already traced and dumped."""
         settings = replace(
             self._settings, op_device={}, scheduler="manual", trace=None, dump_tensors=None
         )
@@ -103,7 +104,7 @@ class Pipeline:
             nodes = [replace(node, inputs=[*node.inputs])]
             copy = Graph(nodes, graph.inputs, [*graph.outputs], self._spec.relaxed)
             lowered = lower(copy, None, self._device_set, settings)
-            planner = Planner(self._device_set, settings, self._callee, self._compile_late)
+            planner = Planner(self._device_set, settings, self._callee, self._compile_deferred)
             return planner.plan(lowered, range(len(graph.outputs)), None)
 
         try:
@@ -114,7 +115,8 @@ class Pipeline:
     def _falling_back(self, attempt: Callable[[], _Result]) -> _Result:
         while True:
             try:
-                return attempt()
+                with preserving_interrupts():
+                    return attempt()
             except DeviceError as error:
                 # A referenced model falls back by itself, and raises only if it may not.
                 if not self._device_set.may_fall_back or error.device in ("", REFERENCE):

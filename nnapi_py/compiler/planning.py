@@ -1,4 +1,4 @@
-"""From partitions to a plan: has the devices compile them, and adds the observers."""
+"""Builds a plan from partitions: compiles each on its device, and adds the observers."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,19 +8,11 @@ from nnapi_py.compiler.lowering import Lowered
 from nnapi_py.compiler.partitioning import chains, subgraphs
 from nnapi_py.core.settings import Settings
 from nnapi_py.devices.reference import REFERENCE
-from nnapi_py.execution.blas import with_blas_threads
 from nnapi_py.execution.control_flow import STEPS, Callee
-from nnapi_py.execution.executors import EXECUTORS
-from nnapi_py.execution.frame_layout import Task, assemble, separate_outputs
-from nnapi_py.execution.jobs import Executor, Job
+from nnapi_py.execution.deferred import DeferredCompiledStep, DeferredStep
+from nnapi_py.execution.frame_layout import Task, lay_out_frame, separate_outputs
 from nnapi_py.execution.plan import Plan
-from nnapi_py.execution.steps import (
-    CompiledStep,
-    JoinStep,
-    LateCompiledStep,
-    LateStep,
-    variables,
-)
+from nnapi_py.execution.steps import CompiledStep, JoinStep, variables
 from nnapi_py.execution.tensor_dump import DumpedStep, TensorDump
 from nnapi_py.execution.trace import TracedStep, trace_at
 from nnapi_py.ir.graph import Graph, Node, Value
@@ -34,15 +26,15 @@ _THREADED_MULTIPLY_ADDS = 1 << 16
 
 @dataclass(frozen=True)
 class Planner:
-    """`callee` compiles a referenced model, and `compile_late` a node that the run has resolved."""
+    """`callee` compiles a referenced model, `compile_deferred` a node resolved at the run."""
 
     device_set: DeviceSet
     settings: Settings
     callee: Callable[[ModelSpec], Callee]
-    compile_late: Callable[[Graph], Plan]
+    compile_deferred: Callable[[Graph], Plan]
 
     def plan(self, lowered: Lowered, output_order: Sequence[int], dump: TensorDump | None) -> Plan:
-        """It keeps none of the nodes that a device has compiled, and so none of their weights."""
+        """Return the plan. It does not keep the nodes that a device has compiled."""
         graph, settings = lowered.graph, self.settings
         parts = subgraphs(graph, self._groups(lowered))
         # Only the reference's nodes: another device expects to be called for what it accepted.
@@ -53,7 +45,7 @@ class Planner:
         tasks = [self._task(part, parents, holders) for part in parts]
         tasks += separate_outputs(graph)
 
-        frames = assemble(
+        layout = lay_out_frame(
             graph,
             list(self._observed(tasks, set(graph.inputs), dump)),
             parents,
@@ -61,7 +53,10 @@ class Planner:
             in_order=settings.executor in ("linear", "interpreter"),
         )
         output_types = [value.type for value in graph.outputs]
-        return Plan(frames, self._executor(lowered, frames.jobs), output_types, output_order)
+        in_numpy = [node for part in lowered.partitions if not part.is_fused for node in part.nodes]
+        blas_limit = settings.threads if any(map(_may_use_blas_threads, in_numpy)) else None
+        constants = graph.constant_pool
+        return Plan(layout, settings.executor, blas_limit, output_types, output_order, constants)
 
     def _groups(self, lowered: Lowered) -> list[list[Node]]:
         """The nodes of each step."""
@@ -76,16 +71,16 @@ class Planner:
         if node.is_resolved and not (node.device == REFERENCE and node.outputs[0] in holders):
             executable = self.device_set.compile(node.device, part, self.settings)
             return Task(CompiledStep(part.nodes, executable), part.inputs, part.outputs)
-        step: JoinStep | LateStep
+        step: JoinStep | DeferredStep
         if node.is_resolved:
             step = JoinStep(node, parents)
         elif node.kind in STEPS:
             callees = [self.callee(value.model) for value in node.reads if value.model]
             step = STEPS[node.kind](node, callees)
         elif node.device == REFERENCE:
-            step = LateStep(node)
+            step = DeferredStep(node)
         else:
-            step = LateCompiledStep(node, self.compile_late)
+            step = DeferredCompiledStep(node, self.compile_deferred)
         return Task(step, variables(node), node.outputs)
 
     def _observed(
@@ -98,16 +93,6 @@ class Planner:
                 given = {position: value for position, value in enumerate(reads) if value in inputs}
                 observed = DumpedStep(observed, dump, given, writes)
             yield Task(observed, reads, writes)
-
-    def _executor(self, lowered: Lowered, jobs: Sequence[Job]) -> Executor | None:
-        execute = EXECUTORS[self.settings.executor](jobs)
-        in_numpy = [node for part in lowered.partitions if not part.is_fused for node in part.nodes]
-        if self.settings.threads and any(map(_may_use_blas_threads, in_numpy)):
-            return with_blas_threads(execute, self.settings.threads)
-        if len(jobs) != 1 or type(jobs[0].step) is not CompiledStep:
-            return execute
-        ends = len(lowered.graph.inputs) + len(lowered.graph.outputs)
-        return None if [*jobs[0].reads, *jobs[0].writes] == list(range(ends)) else execute
 
 
 def _may_use_blas_threads(node: Node) -> bool:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import math
-import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from nnapi_py.core.errors import BadDataError
+from nnapi_py.host.files import write_atomically
 from nnapi_py.ir.graph import Node
 from nnapi_py.ir.text import parameters
 
@@ -74,15 +74,14 @@ class Profile:
         raise BadDataError(f"NNAPI_PROFILE is '{path}', which is no profile ({hint}): {cause}")
 
     def save(self, path: Path) -> None:
-        """Replace the file, in one move."""
-        draft = path.with_name(f".{path.name}.{os.getpid()}")
+        """Replace the file atomically."""
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_text(json.dumps({"version": FORMAT_VERSION, **asdict(self)}, indent=1))
-            draft.replace(path)
         except OSError as error:
             found = f"NNAPI_PROFILE is '{path}', which cannot be written"
             raise BadDataError(f"{found}: {error.strerror}") from None
+        content = json.dumps({"version": FORMAT_VERSION, **asdict(self)}, indent=1)
+        write_atomically(path, [content.encode()])
 
     def times(self, node: Node, devices: Iterable[str]) -> dict[str, float]:
         """The seconds that `node` takes on those of `devices` where that was measured."""

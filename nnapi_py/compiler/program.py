@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 from weakref import WeakValueDictionary
 
 from nnapi_py.compiler.device_set import DeviceSet
@@ -16,14 +16,13 @@ from nnapi_py.core.levels import LATEST, RELEASES
 from nnapi_py.core.settings import Settings
 from nnapi_py.devices.base import Device
 from nnapi_py.execution.plan import Plan
+from nnapi_py.execution.plan_cache import PlanCache
 from nnapi_py.host import log
 from nnapi_py.ir.dot import as_dot
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.order import operation_label
 from nnapi_py.ir.spec import ModelSpec
 from nnapi_py.passes.propagation import propagate
-
-_KEPT_PLANS = 8
 
 
 class _Plans:
@@ -33,7 +32,7 @@ class _Plans:
         self.spec = spec
         self.input_types = spec.types(spec.inputs)
         self._pipeline = pipeline
-        self._specialized = lru_cache(_KEPT_PLANS)(pipeline.compile)
+        self._specialized = PlanCache()
         self._general: Plan | None = None
         if all(operand.is_static for operand in self.input_types):
             self._general = pipeline.compile(self.input_types)
@@ -52,19 +51,21 @@ class _Plans:
         """The plan for inputs of just these types. None is an omitted input."""
         key = tuple(input_types)
         try:
-            return self.plan if key == self.input_types else self._specialized(key)
+            if key == self.input_types:
+                return self.plan
+            return self._specialized.get(key, lambda: self._pipeline.compile(key))
         except BadDataError as error:  # the compilation has succeeded; it is the run that fails
             raise OpFailedError(str(error)) from None
 
 
 class Program(_Plans):
-    """`devices` are the only ones to use; None leaves the choice to the compiler."""
+    """A model compiled for `devices`, or with None for those that the compiler chooses."""
 
     def __init__(
         self, spec: ModelSpec, devices: Sequence[Device] | None, settings: Settings
     ) -> None:
         self.settings = settings
-        log.logger.setLevel(log.LEVELS[settings.log])
+        log.set_level(settings.log)
         if settings.feature_level < LATEST:
             _require_level(spec, settings.feature_level)
         if settings.scheduler == "heft" and settings.profile is None:

@@ -17,7 +17,7 @@ AXES_INTO = {Layout.NHWC: (0, 2, 3, 1), Layout.NCHW: (0, 3, 1, 2)}
 
 
 def describe(shape: Sequence[int | None] | None) -> str:
-    """'[1, ?, 3]'."""
+    """Format a shape, as in '[1, ?, 3]'."""
     if shape is None:
         return "[unknown rank]"
     return f"[{', '.join('?' if size is None else str(size) for size in shape)}]"
@@ -33,7 +33,7 @@ def agree(a: Shape, b: Shape) -> bool:
 
 
 def merge(a: Shape, b: Shape) -> Shape:
-    """All that two agreeing shapes know."""
+    """Combine the known dimensions of two shapes that agree."""
     if a is None or b is None:
         return b if a is None else a
     return tuple(y if x is None else x for x, y in zip(a, b, strict=True))

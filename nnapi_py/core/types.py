@@ -19,7 +19,7 @@ Array: TypeAlias = NDArray[Any]
 
 
 class Element(NamedTuple):
-    """What an operand code stands for."""
+    """The storage type and the feature level of an operand code."""
 
     dtype: np.dtype[Any]
     level: int
@@ -60,7 +60,7 @@ class ChannelScales(NamedTuple):
 
 
 class Interface(NamedTuple):
-    """What the model behind a MODEL operand takes and gives."""
+    """The input and output types of the model behind a MODEL operand."""
 
     inputs: tuple[OperandType, ...]
     outputs: tuple[OperandType, ...]
@@ -132,11 +132,11 @@ class OperandType:
 
     @property
     def quantization(self) -> tuple[float, int, ChannelScales | None]:
-        """All that gives the integers their meaning, for comparing two types."""
+        """The scale, the zero point and the per-channel scales, for comparing two types."""
         return self.scale, self.zero_point, self.channels
 
     def with_shape(self, shape: Shape) -> OperandType:
-        """The same elements in another shape."""
+        """Return the same type with another shape."""
         if shape == self.shape:
             return self
         return OperandType(self.code, shape, *self.quantization, self.interface, self.extension)

@@ -10,8 +10,8 @@ from nnapi_py.core.errors import Error, OpFailedError
 from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.declare.resolution import fit
+from nnapi_py.execution.deferred import DeferredStep
 from nnapi_py.execution.plan import Plan
-from nnapi_py.execution.steps import LateStep
 from nnapi_py.ir.graph import Node
 from nnapi_py.kernels import TypedArray
 from nnapi_py.ops.control_flow import If, While
@@ -30,7 +30,7 @@ class Callee(Protocol):
         """The plan for inputs of just these types."""
 
 
-class _ControlFlowStep(LateStep):
+class _ControlFlowStep(DeferredStep):
     def __init__(self, node: Node, callees: Sequence[Callee]) -> None:
         super().__init__(node)
         self._callees = callees

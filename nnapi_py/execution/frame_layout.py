@@ -1,11 +1,13 @@
-"""Joins steps into a plan: gives each value a place in the frame, and bytes in the arena."""
+"""Gives each value a position in the frame of a run, and an offset in the arena."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
+from nnapi_py.core.types import Array, OperandType
 from nnapi_py.devices.reference import REFERENCE
-from nnapi_py.execution.frames import Frames, View
 from nnapi_py.execution.jobs import Job
 from nnapi_py.execution.steps import CopyStep, Step
 from nnapi_py.ir.graph import Graph, Value
@@ -22,6 +24,31 @@ class Task(NamedTuple):
     writes: Sequence[Value]
 
 
+class Region(NamedTuple):
+    """Where a temporary lies within a larger buffer."""
+
+    type: OperandType
+    offset: int
+
+    def within(self, memory: Array) -> Array:
+        """Return the temporary as a view of `memory`."""
+        return np.ndarray(self.type.dims, self.type.dtype, memory, self.offset)
+
+
+class FrameLayout(NamedTuple):
+    """A frame lists the `end_count` inputs and outputs, and then the temporaries.
+
+    A temporary that has no region gets its array from the step that computes it.
+    """
+
+    jobs: list[Job]
+    end_count: int
+    arena_bytes: int
+    in_arena: list[Region | None]
+    # A position in the frame, its region, and the position of the model output that holds it.
+    in_outputs: list[tuple[int, Region, int]]
+
+
 def separate_outputs(graph: Graph) -> list[Task]:
     """Give each output a value of its own, which a step writes, and list the copies this takes."""
     taken = set(graph.inputs)
@@ -35,15 +62,15 @@ def separate_outputs(graph: Graph) -> list[Task]:
     return copies
 
 
-def assemble(
+def lay_out_frame(
     graph: Graph,
     tasks: Sequence[Task],
     parents: dict[Value, Parent],
     planner: str | None,
     *,
     in_order: bool,
-) -> Frames:
-    """With no `planner` there is no arena. `in_order` promises that the jobs run as listed."""
+) -> FrameLayout:
+    """Plan the memory; with no `planner` there is no arena. `in_order` jobs run as listed."""
     writers = {value: number for number, task in enumerate(tasks) for value in task.writes}
     ends = dict.fromkeys((*graph.inputs, *graph.outputs))
     temporaries = [value for value in writers if value not in ends]
@@ -70,20 +97,15 @@ def assemble(
         if planner and root.type.is_static
     }
     arena = plan_arena(list(blocks.values()), planner or "bump")
-    bases = {root: (offset, None) for root, offset in zip(blocks, arena.offsets, strict=True)}
-    homes = bases | {value: (0, position) for position, value in enumerate(graph.outputs)}
-    views = [_view(value, roots[value], homes) for value in temporaries]
+    offsets = dict(zip(blocks, arena.offsets, strict=True))
+    outputs = {value: position for position, value in enumerate(graph.outputs)}
+    homes = [(value, *roots[value]) for value in temporaries]
+    in_arena = [Region(v.type, offsets[r] + at) if r in offsets else None for v, r, at in homes]
+    in_outputs = [(places[v], Region(v.type, at), outputs[r]) for v, r, at in homes if r in outputs]
 
-    # What is not in the arena is let go by the first job that starts after its readers have ended.
+    # What is not in the arena is freed by the first job that starts after its readers have ended.
     loose = sorted(((last, places[v]) for v, (_, last) in lives.items() if v not in blocks))[::-1]
     for job, ended in zip(jobs, settled, strict=True):
         while loose and loose[-1][0] < ended:
             job.frees.append(loose.pop()[1])
-    return Frames(jobs, views, arena.size)
-
-
-def _view(value: Value, root: Parent, homes: Mapping[Value, tuple[int, int | None]]) -> View | None:
-    if root.value not in homes:
-        return None
-    offset, output = homes[root.value]
-    return View(value.type, offset + root.offset, output)
+    return FrameLayout(jobs, len(listed) - len(temporaries), arena.size, in_arena, in_outputs)

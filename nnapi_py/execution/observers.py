@@ -1,4 +1,4 @@
-"""What the ways of watching a run share."""
+"""What traces and dumps have in common."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,16 +11,17 @@ from nnapi_py.host.log import logger
 
 
 class Observer(Step):
-    """Stands in for a step, and runs it."""
+    """Wraps a step, to record something each time that it runs."""
 
     def __init__(self, step: Step) -> None:
         self.step = step
         self.label, self.name, self.device = step.label, step.name, step.device
         self.operations, self.arena_bytes = step.operations, step.arena_bytes
+        self.code_bytes = step.code_bytes
 
 
 class Writer:
-    """Reports the failures to write to the place that a setting names."""
+    """Reports failures to write to the path that a setting names."""
 
     def __init__(self, setting: str, path: Path) -> None:
         self._complaint = f"{variable(setting)} is '{path}', which cannot be written"
@@ -28,7 +29,7 @@ class Writer:
 
     @contextmanager
     def at_start(self) -> Iterator[None]:
-        """A place that was never usable is a bad setting."""
+        """Turn an OSError in the block into BAD_DATA."""
         try:
             yield
         except OSError as error:
@@ -36,7 +37,7 @@ class Writer:
 
     @contextmanager
     def during_run(self) -> Iterator[None]:
-        """A disk that fills up costs one message, and not the model's results."""
+        """Log the first OSError in such a block, so that a full disk does not fail the run."""
         try:
             yield
         except OSError as error:

@@ -1,42 +1,57 @@
-"""A model compiled for one set of input types."""
-
-from __future__ import annotations
+"""A plan: a model compiled for one set of input shapes."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from nnapi_py.core.alignment import allocate
 from nnapi_py.core.run_limits import NO_LIMITS, RunLimits
 from nnapi_py.core.types import Array, OperandType
-from nnapi_py.execution.frames import Frames
-from nnapi_py.execution.jobs import Executor, Job, blame
+from nnapi_py.execution.executors import EXECUTORS, Executor
+from nnapi_py.execution.frame_layout import FrameLayout
 from nnapi_py.execution.steps import Arrays, CompiledStep, Step, Timing
+from nnapi_py.host.blas import blas_threads
+from nnapi_py.ir.constant_pool import ConstantPool
 
-__all__ = ["Plan", "RunLimits", "Timing"]
+_MAX_IDLE_ARENAS = 8
+# An estimate of the Python objects behind a step.
+_STEP_BYTES = 4096
 
 
 class Plan:
-    """It never changes, and any number of threads may run it at once.
+    """It is immutable, and any number of threads may run it at once, each with its own arena.
 
     `output_types` hold all that is known before a run. `output_order` lists the outputs'
-    positions in the order in which the model's operations write them. With no executor, the only
-    job is a compiled step that takes the inputs and the outputs just as they are.
+    positions in the order in which the model's operations write them.
     """
 
     def __init__(
         self,
-        frames: Frames,
-        execute: Executor | None,
+        layout: FrameLayout,
+        executor: str,
+        blas_limit: int | None,
         output_types: Sequence[OperandType],
         output_order: Sequence[int],
+        constants: ConstantPool | None,
     ) -> None:
-        self.output_types = tuple(output_types)
-        self.output_order = tuple(output_order)
-        self.steps: list[Step] = [job.step for job in frames.jobs]
-        self.arena_bytes = frames.arena_bytes + sum(step.arena_bytes for step in self.steps)
-        self._frames = frames
-        self._execute = execute
-        self._layouts = [(t.dims, t.dtype) if t.is_static else None for t in output_types]
+        jobs = layout.jobs
+        self.output_types, self.output_order = tuple(output_types), tuple(output_order)
+        self.steps: list[Step] = [job.step for job in jobs]
+        self.arena_bytes = layout.arena_bytes + sum(step.arena_bytes for step in self.steps)
+        # The memory that dropping the plan would free.
+        self.nbytes = self.arena_bytes + sum(step.code_bytes + _STEP_BYTES for step in self.steps)
+        self.nbytes += constants.added_bytes if constants else 0
+        self._constants = constants
+        self._layout, self._blas_limit = layout, blas_limit
+        self._execute = EXECUTORS[executor](jobs)
+        self._results = [(t.dims, t.dtype) if t.is_static else None for t in output_types]
+        self._idle_arenas: list[Arrays] = []
+        # A single compiled step that takes the plan's own inputs and outputs needs no frame.
+        self._is_one_call = (
+            [type(step) for step in self.steps] == [CompiledStep]
+            and [*jobs[0].reads, *jobs[0].writes] == list(range(layout.end_count))
+            and not blas_limit
+        )
 
     def run(
         self,
@@ -49,34 +64,48 @@ class Plan:
         An omitted input is None. An output is written in place if `outputs` has an array for it,
         which takes a static type; for None the result is a new array.
         """
-        results = self._results(outputs)
-        if self._execute is not None:
-            return self._frames.run(self._execute, inputs, results, limits)
+        results = self._allocate(outputs)
+        if self._blas_limit:
+            with blas_threads(self._blas_limit):
+                return self._run_frame(self._execute, inputs, results, limits)
+        if not self._is_one_call:
+            return self._run_frame(self._execute, inputs, results, limits)
         limits.check()
-        only = self.steps[0]
-        assert type(only) is CompiledStep
         try:
-            only.run(inputs, results, limits)  # type: ignore[arg-type]
+            self.steps[0].run(inputs, results, limits)  # type: ignore[arg-type]
         except Exception as cause:
-            raise blame(only, cause) from cause
+            raise self.steps[0].failure(cause) from cause
         return results
 
     def profile(self, inputs: Sequence[Array | None]) -> list[Timing]:
-        """Run once, a step at a time, and say where the time went."""
+        """Run once, a step at a time, and return the time of each."""
         timings: list[Timing] = []
 
-        def timed(jobs: Sequence[Job], frame: Arrays, limits: RunLimits) -> None:
-            for job in jobs:
-                timings.extend(job.profile(frame, limits))
+        def execute(frame: Arrays, limits: RunLimits) -> None:
+            for job in self._layout.jobs:
+                job.run(frame, limits, timings)
 
-        self._frames.run(timed, inputs, self._results(None), NO_LIMITS)
+        self._run_frame(execute, inputs, self._allocate(None), NO_LIMITS)
         return timings
 
-    def _results(self, outputs: Sequence[Array | None] | None) -> Arrays:
+    def _allocate(self, outputs: Sequence[Array | None] | None) -> Arrays:
         if outputs is None:
-            return [layout and np.empty(*layout) for layout in self._layouts]
-        results = [*outputs]
-        for position, array in enumerate(results):
-            if array is None and (layout := self._layouts[position]):
-                results[position] = np.empty(*layout)
-        return results
+            return [result and np.empty(*result) for result in self._results]
+        pairs = zip(outputs, self._results, strict=True)
+        return [result and np.empty(*result) if x is None else x for x, result in pairs]
+
+    def _run_frame(
+        self, execute: Executor, inputs: Sequence[Array | None], outputs: Arrays, limits: RunLimits
+    ) -> list[Array]:
+        try:
+            arena = self._idle_arenas.pop()
+        except IndexError:
+            memory = allocate(self._layout.arena_bytes)
+            arena = [region and region.within(memory) for region in self._layout.in_arena]
+        frame: Arrays = [*inputs, *outputs, *arena]
+        for place, region, output in self._layout.in_outputs:
+            frame[place] = region.within(outputs[output])
+        execute(frame, limits)
+        if len(self._idle_arenas) < _MAX_IDLE_ARENAS:
+            self._idle_arenas.append(arena)
+        return frame[len(inputs) : self._layout.end_count]

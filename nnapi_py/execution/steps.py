@@ -1,32 +1,21 @@
-"""The pieces of work that a plan is made of."""
-
-from __future__ import annotations
+"""Steps: the units of work in a plan."""
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from nnapi_py.core.errors import Error, OpFailedError
 from nnapi_py.core.run_limits import RunLimits
-from nnapi_py.core.types import Array, OperandType
-from nnapi_py.declare.resolution import Deferred
+from nnapi_py.core.types import Array
 from nnapi_py.devices.base import Executable
-from nnapi_py.ir.graph import Graph, Node, Value
-from nnapi_py.kernels import TypedArray
-from nnapi_py.kernels.evaluation import Evaluator
+from nnapi_py.ir.graph import Node, Value
 from nnapi_py.memory.subtensors import Parent, parts
-from nnapi_py.ops import Op
-
-if TYPE_CHECKING:
-    from nnapi_py.execution.plan import Plan
 
 # Arrays, with None for an input that is omitted or a result whose shape is not known yet.
 Arrays: TypeAlias = list[Any]
-
-_KEPT_SPECIALIZATIONS = 8
 
 
 class Timing(NamedTuple):
@@ -40,7 +29,7 @@ class Timing(NamedTuple):
 class Step(ABC):
     """Does the work of some nodes. It is given the inputs that are not constants."""
 
-    arena_bytes = 0
+    arena_bytes = code_bytes = 0
 
     def __init__(self, nodes: Sequence[Node]) -> None:
         more = f" and {len(nodes) - 1} more" * (len(nodes) > 1)
@@ -51,13 +40,21 @@ class Step(ABC):
 
     @abstractmethod
     def run(self, inputs: Arrays, outputs: Arrays, limits: RunLimits) -> None:
-        """Fill each of `outputs`, and put a new array in the place of each None."""
+        """Fill each of `outputs`, and replace each None in it with a new array."""
 
     def profile(self, inputs: Arrays, outputs: Arrays, limits: RunLimits) -> list[Timing]:
-        """Run, and say where the time went."""
+        """Run, and return the time that its operations took."""
         start = time.perf_counter()
         self.run(inputs, outputs, limits)
         return [Timing(self.operations, self.device, time.perf_counter() - start)]
+
+    def failure(self, cause: Exception) -> Exception:
+        """Return the exception to raise when `run` has raised `cause`. It names this step."""
+        if isinstance(cause, Error):
+            return cause.within(self.label)
+        if isinstance(cause, MemoryError):
+            return MemoryError(f"{self.label}: {cause}")
+        return OpFailedError(f"{self.label} on {self.device}: {type(cause).__name__}: {cause}")
 
 
 class CompiledStep(Step):
@@ -65,8 +62,9 @@ class CompiledStep(Step):
 
     def __init__(self, nodes: Sequence[Node], executable: Executable) -> None:
         super().__init__(nodes)
-        self.executable = executable
+        self._executable = executable
         self.arena_bytes = getattr(executable, "arena_bytes", 0)
+        self.code_bytes = getattr(executable, "code_bytes", 0)
         self._run = getattr(executable, "run", None)
         self._absorbed = {node.index: node.absorbed for node in nodes if node.absorbed}
 
@@ -74,13 +72,13 @@ class CompiledStep(Step):
         if self._run:
             self._run(inputs, outputs, limits)
         else:
-            self.executable(inputs, outputs)
+            self._executable(inputs, outputs)
 
     def profile(self, inputs: Arrays, outputs: Arrays, limits: RunLimits) -> list[Timing]:
-        if not hasattr(self.executable, "profile"):
+        if not hasattr(self._executable, "profile"):
             return super().profile(inputs, outputs, limits)
         timings = []
-        for indexes, seconds in self.executable.profile(inputs, outputs):
+        for indexes, seconds in self._executable.profile(inputs, outputs):
             operations = {
                 *indexes,
                 *(i for index in indexes for i in self._absorbed.get(index, ())),
@@ -89,72 +87,8 @@ class CompiledStep(Step):
         return timings
 
 
-class LateStep(Step):
-    """A node whose shapes or parameters are known only once its inputs are."""
-
-    def __init__(self, node: Node) -> None:
-        super().__init__([node])
-        self._node = node
-        self._declared = [value.type for value in node.outputs]
-        self._constants = {
-            value: TypedArray(value.data, value.type)
-            for value in node.reads
-            if value.data is not None
-        }
-        self._variables = variables(node)
-        self._evaluator = Evaluator(cast("Deferred", node.op), self._declared)
-
-    def run(self, inputs: Arrays, outputs: Arrays, limits: RunLimits) -> None:
-        tensors: dict[Value | None, TypedArray] = {**self._constants}  # type: ignore[dict-item]
-        for value, array in zip(self._variables, inputs, strict=True):
-            tensors[value] = TypedArray(array, value.type.with_shape(array.shape))
-        results = self.compute([tensors.get(value) for value in self._node.inputs], limits)
-        for position, result in enumerate(results):
-            deliver(result, outputs, position)
-
-    @np.errstate(all="ignore")
-    def compute(self, operands: list[TypedArray | None], limits: RunLimits) -> list[Array]:
-        """The results, in new arrays."""
-        return self._evaluator(operands)
-
-
-class LateCompiledStep(LateStep):
-    """A late node on a device that has to compile it: as a graph of its own, for each case seen."""
-
-    def __init__(self, node: Node, compile_graph: Callable[[Graph], Plan]) -> None:
-        super().__init__(node)
-        deferred = self._deferred = cast("Deferred", node.op)
-        self._tensors = deferred.tensors(node.inputs)
-        tensors = self._tensors
-
-        @lru_cache(_KEPT_SPECIALIZATIONS)
-        def specialize(
-            op: Op, inputs: tuple[OperandType | None, ...], outputs: tuple[OperandType, ...]
-        ) -> Plan:
-            pairs = zip(tensors, inputs, strict=True)
-            reads = [
-                Value(known, value.data) if value and known else None for value, known in pairs
-            ]
-            alone = Node(op, reads, list(map(Value, outputs)), node.index, node.device)
-            return compile_graph(Graph([alone], variables(alone), list(alone.outputs)))
-
-        self._specialize = specialize
-
-    def compute(self, operands: list[TypedArray | None], limits: RunLimits) -> list[Array]:
-        types = [tensor and tensor.type for tensor in operands]
-        values = [tensor and tensor.data for tensor in operands]
-        op, outputs = self._evaluator.resolve(operands)
-        if op.sizes_depend_on_values:
-            return super().compute(operands, limits)
-        plan = self._specialize(op, tuple(self._deferred.tensors(types)), tuple(outputs))
-        pairs = zip(self._tensors, self._deferred.tensors(values), strict=True)
-        return plan.run(
-            [array for value, array in pairs if value and value.data is None], None, limits
-        )
-
-
 class JoinStep(Step):
-    """Lays its inputs' bytes end to end, but for those that were written there already."""
+    """Concatenates or reshapes, copying only the inputs that were not written in the output."""
 
     def __init__(self, node: Node, parents: Mapping[Value, Parent]) -> None:
         super().__init__([node])
@@ -180,16 +114,16 @@ class CopyStep(Step):
         self._constant = constant
 
     def run(self, inputs: Arrays, outputs: Arrays, limits: RunLimits) -> None:
-        deliver(np.array(inputs[0] if inputs else self._constant, order="C"), outputs, 0)
+        store_result(np.array(inputs[0] if inputs else self._constant, order="C"), outputs, 0)
 
 
 def variables(node: Node) -> list[Value]:
-    """The inputs that only a run can supply, once each."""
+    """Return the node's distinct inputs that are not constants."""
     return [value for value in dict.fromkeys(node.reads) if not value.is_constant]
 
 
-def deliver(result: Array, outputs: Arrays, position: int) -> None:
-    """Copy a new array into its output, or let it be the output if there is none."""
+def store_result(result: Array, outputs: Arrays, position: int) -> None:
+    """Copy a new array into its output, or make it the output if that is None."""
     if outputs[position] is None:
         outputs[position] = result
     else:

@@ -16,7 +16,7 @@ _LONGEST_NAME = 80
 
 
 class TensorDump:
-    """Each run replaces the files of the one before."""
+    """A folder of tensors. Each run replaces the files of the one before."""
 
     def __init__(self, folder: Path, model: str) -> None:
         self._folder, self._model = folder, model

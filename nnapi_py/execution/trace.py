@@ -11,12 +11,13 @@ from typing import Any
 from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.execution.observers import Observer, Writer
 from nnapi_py.execution.steps import Arrays, Step
+from nnapi_py.host.files import write_atomically
 
 _END = b"\n]}\n"
 
 
 class Trace:
-    """The file is whole JSON after each event, however the process ends."""
+    """A trace file. It is valid JSON after each event, however the process ends."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -26,7 +27,7 @@ class Trace:
         title = {"name": "process_name", "ph": "M", "pid": os.getpid(), "args": {"name": "NNAPI"}}
         with self._writer.at_start():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(b'{"traceEvents": [\n' + json.dumps(title).encode() + _END)
+        write_atomically(path, [b'{"traceEvents": [\n', json.dumps(title).encode(), _END])
 
     def add(self, step: Step, start_ns: int, end_ns: int) -> None:
         """Record a step that this thread has run."""
@@ -57,7 +58,7 @@ _traces: dict[Path, Trace] = {}
 
 
 def trace_at(path: Path) -> Trace:
-    """The one trace that all the process's models write to this file."""
+    """Return the one trace that all the process's models write to this file."""
     if path not in _traces or not path.exists():
         _traces[path] = Trace(path)
     return _traces[path]

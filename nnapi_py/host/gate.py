@@ -1,4 +1,4 @@
-"""The gate that every computation passes, so that fork and exit can wait for a quiet moment.
+"""Tracks the running computations, so that fork and exit can wait until there is none.
 
 A process that forks or exits while another thread is inside BLAS hangs. So compiling and computing
 happen `with gate:`, and background work starts through `gate.submit`. Two rules keep it live:
@@ -46,14 +46,14 @@ def start_thread(job: _Job) -> None:
         raise MemoryError("the system has no thread to spare") from error
 
 
-class Gate:
-    """Knows who is computing. Entering is re-entrant, and takes no lock while the gate is open."""
+class ComputeGate:
+    """A readers-writer lock: computations enter it re-entrantly, and fork and exit close it."""
 
     def __init__(self) -> None:
         # A thread's id for each time that it entered, and the inbox of each job not yet picked up.
         self._inside: list[object] = []
         self._idle_workers: list[SimpleQueue[_Job]] = []
-        self._door = RLock()
+        self._close_lock = RLock()
         self._closed_by: int | None = None
         self._shut = False
 
@@ -80,8 +80,8 @@ class Gate:
                 inbox.put(job)
 
     def close(self) -> None:
-        """Hold back every other thread, and wait for those inside to leave."""
-        self._door.acquire()
+        """Block every other thread from entering, and wait for those inside to leave."""
+        self._close_lock.acquire()
         me = self._closed_by = get_ident()
         while set(self._inside) - {me}:
             time.sleep(_POLL_SECONDS)
@@ -89,7 +89,7 @@ class Gate:
     def open(self) -> None:
         """Undo this thread's `close`."""
         self._closed_by = None
-        self._door.release()
+        self._close_lock.release()
 
     def shut(self) -> None:
         """Close for good, and to this thread too: BLAS crashes once its destructor has run."""
@@ -103,7 +103,7 @@ class Gate:
             raise OpFailedError("the process is exiting, and the library's destructor has run")
         if self._closed_by != me and self._inside.count(me) == 1:
             self._inside.remove(me)
-            with self._door:
+            with self._close_lock:
                 self._inside.append(me)
 
     def _find_worker(self) -> SimpleQueue[_Job] | None:
@@ -139,7 +139,7 @@ class Gate:
         me = get_ident()
         self._inside = [me] * self._inside.count(me)
         self._idle_workers = []
-        self._door = RLock()
+        self._close_lock = RLock()
         self._closed_by = None
 
 
@@ -157,7 +157,7 @@ class _ClosesAfterExitHandlers:
             gate.close()
 
 
-gate = Gate()
+gate = ComputeGate()
 
 # `logging` registered its fork hook first, so it takes its lock only once the gate has closed.
 os.register_at_fork(

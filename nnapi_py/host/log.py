@@ -5,7 +5,7 @@ import os
 
 from nnapi_py.core.text import printable
 
-LEVELS = {
+_LEVELS = {
     "off": logging.CRITICAL + 1,
     "error": logging.WARNING,
     "info": logging.INFO,
@@ -21,11 +21,23 @@ class _StderrHandler(logging.Handler):
         try:
             os.write(2, line.encode())
         except OSError:
-            return  # the host closed its stderr, which is its right
+            return  # the host has closed its stderr
 
 
 logger = logging.getLogger("nnapi_py")
 logger.propagate = False
 logger.addHandler(_StderrHandler())
-# A misspelt level is refused with the other settings, and that refusal must be heard.
-logger.setLevel(LEVELS.get(os.environ.get("NNAPI_LOG", "").strip().lower(), LEVELS["error"]))
+
+
+class _OwnLevel(int):
+    """Marks a level as set by `set_level`, and not by the program."""
+
+
+def set_level(name: str) -> None:
+    """Apply a value of NNAPI_LOG, unless the program has set the logger's level itself."""
+    if logger.level == logging.NOTSET or isinstance(logger.level, _OwnLevel):
+        # A misspelt name is refused with the other settings, and that refusal must be logged.
+        logger.setLevel(_OwnLevel(_LEVELS.get(name, logging.WARNING)))
+
+
+set_level(os.environ.get("NNAPI_LOG", "").strip().lower())

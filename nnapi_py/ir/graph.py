@@ -12,6 +12,7 @@ import numpy as np
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.declare import signature
 from nnapi_py.declare.resolution import Deferred
+from nnapi_py.ir.constant_pool import ConstantPool
 from nnapi_py.ir.order import operation_label, run_order
 from nnapi_py.ir.spec import OMITTED, ModelSpec
 from nnapi_py.ops import Op
@@ -93,6 +94,8 @@ class Graph:
     outputs: list[Value]
     # Whether float32 may be computed with as little precision as float16 has.
     relaxed: bool = False
+    # Set if the model has plans for several input shapes, which then share folded constants.
+    constant_pool: ConstantPool | None = None
 
     @classmethod
     def from_spec(

@@ -1,4 +1,4 @@
-"""From which step to which a tensor's bytes are needed."""
+"""Liveness analysis: the range of steps in which each tensor is live."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar
@@ -25,8 +25,8 @@ def lifetimes(
 ) -> dict[_Key, tuple[int, int]]:
     """The first and last step of each tensor, given those that each step reads or writes.
 
-    A life starts as early as `settled` says that its steps may, so two tensors whose lives do not
-    meet can share bytes whichever order the steps take.
+    A range starts as early as `settled` lets its steps start, so two tensors whose ranges do not
+    overlap can share bytes whichever order the steps take.
     """
     spans: dict[_Key, tuple[int, int]] = {}
     for step, (used, start) in enumerate(zip(uses, settled, strict=True)):

@@ -36,22 +36,22 @@ def plan_arena(blocks: Sequence[Block], planner: str) -> Arena:
 
 
 def peak_live_bytes(blocks: Sequence[Block]) -> int:
-    """The size that no planner can get below."""
+    """Return the most bytes that are live at once, which no planner can beat."""
     changes = [(first, size) for size, first, _ in blocks]
     changes += [(last + 1, -size) for size, _, last in blocks]
     return max(accumulate(change for _, change in sorted(changes)), default=0)
 
 
 def _bump(blocks: Sequence[Block]) -> list[int]:
-    """One after another, with nothing reused."""
+    """Place the blocks one after another, with no reuse."""
     return list(accumulate((block.size for block in blocks), initial=0))[:-1]
 
 
 def _first_fit(blocks: Sequence[Block]) -> list[int]:
-    """In the order of their births, each in the lowest gap that it fits."""
+    """In the order in which they become live, each in the lowest gap that it fits."""
     offsets = [0] * len(blocks)
     gaps = [(0, sum(block.size for block in blocks))]
-    for index, dead in _births(blocks):
+    for index, dead in _by_start(blocks):
         for other in dead:
             _reopen(gaps, offsets[other], offsets[other] + blocks[other].size)
         size = blocks[index].size
@@ -72,16 +72,16 @@ def _reopen(gaps: list[tuple[int, int]], start: int, end: int) -> None:
 
 
 def _interference(blocks: Sequence[Block]) -> list[int]:
-    """The heaviest first, each as low as the blocks that are live beside it allow."""
-    rivals = _rivals(blocks)
-    if rivals is None:
+    """Place the heaviest first, each at the lowest offset that its live neighbours allow."""
+    neighbours = _interferences(blocks)
+    if neighbours is None:
         return _first_fit(blocks)
     floor = peak_live_bytes(blocks)
     attempts = []
     for weight in _WEIGHTS:
         placed: dict[int, tuple[int, int]] = {}
-        for index in sorted(rivals, key=lambda index: -weight(blocks[index])):
-            taken = sorted(placed[other] for other in rivals[index] if other in placed)
+        for index in sorted(neighbours, key=lambda index: -weight(blocks[index])):
+            taken = sorted(placed[other] for other in neighbours[index] if other in placed)
             placed[index] = _lowest_gap(taken, blocks[index].size)
         size = max((end for _, end in placed.values()), default=0)
         attempts.append((size, [placed.get(index, (0, 0))[0] for index in range(len(blocks))]))
@@ -99,20 +99,20 @@ _WEIGHTS: tuple[Callable[[Block], int], ...] = (
 )
 
 
-def _rivals(blocks: Sequence[Block]) -> dict[int, list[int]] | None:
-    """For each block, those that are live beside it; None if they are too many."""
-    rivals: dict[int, list[int]] = {}
+def _interferences(blocks: Sequence[Block]) -> dict[int, list[int]] | None:
+    """Return the interference graph, or None if it has too many edges."""
+    neighbours: dict[int, list[int]] = {}
     live: set[int] = set()
     pairs = 0
-    for index, dead in _births(blocks):
+    for index, dead in _by_start(blocks):
         live.difference_update(dead)
         if (pairs := pairs + len(live)) > _MAX_INTERFERENCES:
             return None
-        rivals[index] = list(live)
+        neighbours[index] = list(live)
         for other in live:
-            rivals[other].append(index)
+            neighbours[other].append(index)
         live.add(index)
-    return rivals
+    return neighbours
 
 
 def _lowest_gap(taken: Sequence[tuple[int, int]], size: int) -> tuple[int, int]:
@@ -124,15 +124,15 @@ def _lowest_gap(taken: Sequence[tuple[int, int]], size: int) -> tuple[int, int]:
     return offset, offset + size
 
 
-def _births(blocks: Sequence[Block]) -> Iterator[tuple[int, list[int]]]:
+def _by_start(blocks: Sequence[Block]) -> Iterator[tuple[int, list[int]]]:
     """Each block that takes room, earliest first, with those that died since the one before."""
-    deaths: list[tuple[int, int]] = []
+    ends: list[tuple[int, int]] = []
     for first, index in sorted((block.first, i) for i, block in enumerate(blocks) if block.size):
         dead = []
-        while deaths and deaths[0][0] < first:
-            dead.append(heapq.heappop(deaths)[1])
+        while ends and ends[0][0] < first:
+            dead.append(heapq.heappop(ends)[1])
         yield index, dead
-        heapq.heappush(deaths, (blocks[index].last, index))
+        heapq.heappush(ends, (blocks[index].last, index))
 
 
 PLANNERS: dict[str, Callable[[Sequence[Block]], list[int]]] = {

@@ -19,7 +19,7 @@ class Parent(NamedTuple):
 
 
 def parts(node: Node) -> list[tuple[Value, Parent]]:
-    """If a node only lays its inputs' bytes end to end, where each goes; otherwise nothing."""
+    """Return each input's offset in the output, if the node only concatenates their bytes."""
     if not isinstance(node.op, Joining | Reshaping):
         return []
     whole = node.outputs[0]
@@ -34,7 +34,7 @@ def parts(node: Node) -> list[tuple[Value, Parent]]:
 
 
 def find_parents(nodes: Iterable[Node], movable: Container[Value]) -> dict[Value, Parent]:
-    """A home for each of `movable` in the result of the first of `nodes` that can hold it."""
+    """Place each of `movable` inside the result of the first of `nodes` that can hold it."""
     parents: dict[Value, Parent] = {}
     for node in nodes:
         for value, parent in parts(node):
@@ -44,7 +44,7 @@ def find_parents(nodes: Iterable[Node], movable: Container[Value]) -> dict[Value
 
 
 def outermost(parents: dict[Value, Parent]) -> dict[Value, Parent]:
-    """For what `find_parents` gave: the places within the tensors that have no parent."""
+    """Resolve nested parents: return each sub-tensor's offset in its outermost tensor."""
     roots: dict[Value, Parent] = {}
     for value, parent in reversed(parents.items()):
         root = roots.get(parent.value, Parent(parent.value, 0))

@@ -7,7 +7,9 @@ A node that fails here stays deferred, and so fails again at the run, which is w
 import numpy as np
 
 from nnapi_py.core.errors import Error
+from nnapi_py.core.types import Array
 from nnapi_py.declare.resolution import Deferred
+from nnapi_py.ir.constant_pool import ConstantPool
 from nnapi_py.ir.graph import Graph, Node, Value
 from nnapi_py.kernels import TypedArray, compute, has_kernel
 from nnapi_py.ops.control_flow import ControlFlow
@@ -17,12 +19,12 @@ _MAX_GROWTH = 4
 _ALWAYS_FOLDED_BYTES = 1 << 20
 
 
-def propagate(graph: Graph, *, fold: bool = True) -> None:
+def propagate(graph: Graph) -> None:
     """Resolve each node that can be, and replace those on constants with their results."""
     remaining = []
     for node in graph.nodes:
         _resolve(node)
-        if not (fold and node.is_resolved and _fold(node)):
+        if not (node.is_resolved and _fold(node, graph.constant_pool)):
             remaining.append(node)
     graph.nodes = remaining
 
@@ -45,7 +47,7 @@ def _resolve(node: Node) -> None:
         node.op, node.inputs = op, deferred.tensors(node.inputs)
 
 
-def _fold(node: Node) -> bool:
+def _fold(node: Node, pool: ConstantPool | None) -> bool:
     if node.op.reads_values and any(value.data is None for value in node.reads):
         return False
     read = sum(value.type.nbytes for value in node.reads)
@@ -54,15 +56,25 @@ def _fold(node: Node) -> bool:
         return False
     if not (node.op.is_pure and has_kernel(node.kind)):
         return False
-    results = [TypedArray.empty(value.type) for value in node.outputs]
     try:
-        with np.errstate(all="ignore"):
-            compute(node.op, [value and _tensor(value) for value in node.inputs], results)
+        if pool:
+            types = [value and value.type for value in (*node.inputs, *node.outputs)]
+            arrays = [value.data for value in node.reads]
+            results = pool.fold((repr(node.op), *types), arrays, lambda: _compute(node))
+        else:
+            results = _compute(node)
     except Error:
         return False
     for value, result in zip(node.outputs, results, strict=True):
-        value.data = result.data
+        value.data = result
     return True
+
+
+@np.errstate(all="ignore")
+def _compute(node: Node) -> list[Array]:
+    results = [TypedArray.empty(value.type) for value in node.outputs]
+    compute(node.op, [value and _tensor(value) for value in node.inputs], results)
+    return [result.data for result in results]
 
 
 def _tensor(value: Value) -> TypedArray:

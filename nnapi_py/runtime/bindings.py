@@ -17,7 +17,7 @@ from nnapi_py.runtime.operand_types import check_size
 
 
 class Binding(NamedTuple):
-    """Where an input or an output lies. An omitted one lies nowhere."""
+    """The buffer or memory range of an input or an output. An omitted one has no `place`."""
 
     type: OperandType
     place: memoryview | Memory | None
@@ -25,7 +25,7 @@ class Binding(NamedTuple):
     length: int = 0
 
     def array(self, dims: Dims, *, writable: bool) -> Array:
-        """The bound bytes, which are enough for `dims`."""
+        """Return the bound bytes as an array of shape `dims`, for which they must suffice."""
         place = self.place
         assert place is not None
         buffer = place if isinstance(place, memoryview) else place.view(writable=writable)
@@ -77,7 +77,7 @@ class Bindings:
         label = f"{side} {index}"
         operand = self._refine(side, index, given, label, omitted=False)
         try:
-            length = memory.admit(Role(self._compilation, side, index), operand, offset, length)
+            length = memory.check_use(Role(self._compilation, side, index), operand, offset, length)
         except Error as error:
             raise error.within(label) from None
         self._require_unbound(side, index)

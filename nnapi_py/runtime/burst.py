@@ -1,4 +1,4 @@
-"""Bursts, which here keep Android's rules and nothing else: a plan is warm without one."""
+"""Bursts. They follow Android's rules, but are no faster than other executions."""
 
 from threading import Lock
 
@@ -15,15 +15,15 @@ class Burst:
     def __init__(self, compilation: Compilation) -> None:
         compilation.require_finished()
         self._compilation = compilation
-        self._turn = Lock()
+        self._lock = Lock()
 
     def compute(self, execution: Execution) -> None:
         """Run an execution on this thread."""
         if execution.compilation is not self._compilation:
             raise BadDataError("the execution and the burst are from different compilations")
-        if not self._turn.acquire(False):
+        if not self._lock.acquire(False):
             raise BadStateError("the burst is in use by another call")
         try:
             execution.compute()
         finally:
-            self._turn.release()
+            self._lock.release()

@@ -1,4 +1,4 @@
-"""A model on its way to some devices."""
+"""Compilations: a model, the devices that it may use, and the program compiled for them."""
 
 import time
 from collections.abc import Sequence
@@ -14,13 +14,13 @@ from nnapi_py.host.gate import gate
 from nnapi_py.runtime import extensions
 from nnapi_py.runtime.checks import item, member
 from nnapi_py.runtime.memory import Side
-from nnapi_py.runtime.model import Model
-from nnapi_py.runtime.stages import Finishable, Stage
+from nnapi_py.runtime.model import RuntimeModel
+from nnapi_py.runtime.states import BuildState, Finishable
 
 _CACHE_LINE = 64
 
 
-def supported_by(model: Model, devices: Sequence[Device]) -> list[bool]:
+def supported_by(model: RuntimeModel, devices: Sequence[Device]) -> list[bool]:
     """For each operation of a model, whether one of the devices runs it."""
     model.require_finished()
     with gate:
@@ -35,7 +35,7 @@ class Compilation(Finishable):
     noun = "compilation"
     program: Program  # once it is finished
 
-    def __init__(self, model: Model, devices: Sequence[Device] | None = None) -> None:
+    def __init__(self, model: RuntimeModel, devices: Sequence[Device] | None = None) -> None:
         model.require_finished()
         self.model = model
         interface = model.spec.interface
@@ -46,23 +46,23 @@ class Compilation(Finishable):
         self._attributes: set[int] = set()
 
     def require_pinned(self) -> None:
-        """Refuse what Android allows only on a single, chosen device."""
+        """Raise unless it was created for exactly one device, as some calls require."""
         if self._devices is None or len(self._devices) != 1:
             expected = "expected one from createForDevices with exactly one device"
             raise BadDataError(f"the compilation may use several devices; {expected}")
 
     def set_preference(self, preference: int) -> None:
-        """Take a hint, which no device here has a use for."""
+        """Validate the hint, which no device reads."""
         self.require_building()
         member(PreferenceCode, preference, "preference")
 
     def set_priority(self, priority: int) -> None:
-        """Take a hint, which no device here has a use for."""
+        """Validate the hint, which no device reads."""
         self.require_building()
         member(PriorityCode, priority, "priority")
 
     def set_cache_folder(self, folder: str) -> None:
-        """Say where devices may keep compiled code."""
+        """Set the folder in which devices may cache compiled code."""
         self.require_building()
         if folder:
             with suppress(OSError):  # a relative path, and the working directory is gone
@@ -75,15 +75,15 @@ class Compilation(Finishable):
         self._timeout_ns = nanoseconds
 
     def add_attribute(self, extension: str, code: int) -> None:
-        """Take an extension's hint."""
+        """Accept an extension's attribute, which no device reads."""
         self.require_building()
         self.require_pinned()
         extensions.add_attribute(self._attributes, extension, code)
 
     def finish(self) -> None:
-        """Compile. There is no second try."""
+        """Compile. After a failure the compilation can only be freed."""
         self.require_building()
-        self.stage = Stage.INVALID
+        self.state = BuildState.INVALID
         started = time.monotonic_ns()
         with gate:
             self.model.map_constants()
@@ -91,7 +91,7 @@ class Compilation(Finishable):
         if 0 < self._timeout_ns < (took := time.monotonic_ns() - started):
             complaint = f"compiling took {took} ns; the timeout is {self._timeout_ns} ns"
             raise Error(complaint, ResultCode.MISSED_DEADLINE_PERSISTENT)
-        self.stage = Stage.FINISHED
+        self.state = BuildState.FINISHED
 
     def preferred_multiple(self, side: Side, index: int) -> int:
         """The alignment, and the padding, that suit the buffer of an input or an output."""

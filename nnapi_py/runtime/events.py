@@ -25,7 +25,7 @@ _UNCARRIED = {
 
 
 class Event(ABC):
-    """Any thread may wait for it, any number of times."""
+    """An ANeuralNetworksEvent. Any thread may wait for it, any number of times."""
 
     noun: ClassVar[str] = "event"
 
@@ -91,7 +91,7 @@ class RunEvent(Event):
         self._changing = threading.Lock()
 
     def signal(self, error: BaseException | None) -> None:
-        """Say how the run has ended: first through the fences, then to those who wait."""
+        """Publish the run's outcome: first to the fences, then to the waiting threads."""
         if isinstance(error, Error):
             code = ResultCode.OP_FAILED if error.code in _UNCARRIED else error.code
             self._failure = str(error), code

@@ -1,4 +1,4 @@
-"""Executions: prepared, then running, then done; a reusable one may then run again."""
+"""Executions and their states: preparing, running and finished. A reusable one can rerun."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _RUNNING = ResultCode.INCOMPLETE
 
 
 class Execution:
-    """One thread prepares it. Of several that start it at once, only one succeeds."""
+    """An ANeuralNetworksExecution. Of several threads that start it at once, one succeeds."""
 
     noun = "execution"
 
@@ -39,7 +39,7 @@ class Execution:
         self._limits = RunLimits(loop_timeout_ns=DEFAULT_LOOP_TIMEOUT_NS)
         self._attributes: set[int] = set()
         # Held during a run, and for good after one unless the execution is reusable.
-        self._turn = Lock()
+        self._run_lock = Lock()
         # None until the first start, then _RUNNING or how the last run has ended.
         self._result: ResultCode | None = None
         self._request: Request | None = None
@@ -70,13 +70,13 @@ class Execution:
         self._timeout_ns = nanoseconds
 
     def set_timed(self, timed: bool) -> None:
-        """Ask for durations."""
+        """Measure the duration of each run."""
         self.compilation.require_pinned()
         self._require_preparing()
         self._timed = timed
 
     def add_attribute(self, extension: str, code: int) -> None:
-        """Take an extension's hint."""
+        """Accept an extension's attribute, which no device reads."""
         self.compilation.require_pinned()
         self._require_preparing()
         extensions.add_attribute(self._attributes, extension, code)
@@ -123,20 +123,20 @@ class Execution:
         return event
 
     def output_shape(self, index: int) -> OutputShape:
-        """What the last run has found out about an output."""
+        """Return the shape that an output had in the last run."""
         self._require_ended(_OK, ResultCode.OUTPUT_INSUFFICIENT_SIZE)
         assert self._request is not None
         return item(self._request.shapes, index, Side.OUTPUT)
 
     def duration(self, code: DurationCode) -> int:
-        """Nanoseconds of the last run."""
+        """Return the duration of the last run in nanoseconds."""
         self._require_ended(_OK)
         if not self._timed:
             raise BadStateError("the run was not timed; expected setMeasureTiming before it")
         return self._durations[code]
 
     def require_idle(self) -> None:
-        """Refuse to be freed during a run."""
+        """Raise if it is running, and so cannot be freed."""
         if self._result is _RUNNING:
             raise BadStateError("the execution is running, and is not freed; wait for it first")
 
@@ -152,7 +152,7 @@ class Execution:
             raise BadStateError(f"the run ended in {result.name}; expected one that succeeded")
 
     def _start(self) -> None:
-        if not self._turn.acquire(False):
+        if not self._run_lock.acquire(False):
             if self._reusable or self._result is _RUNNING:
                 raise BadStateError("the execution is running already")
             raise BadStateError("the execution has run; expected setReusable before its first run")
@@ -167,7 +167,7 @@ class Execution:
         else:
             self._result = error.code if isinstance(error, Error) else ResultCode.OP_FAILED
         if self._reusable:
-            self._turn.release()
+            self._run_lock.release()
 
     def _check_bindings(self) -> None:
         if self._request is None:
@@ -191,6 +191,10 @@ class Execution:
         except BaseException as error:
             self._end(error)
             event.signal(error)
+            if isinstance(
+                error, KeyboardInterrupt
+            ):  # with no thread to spare, this is the caller's
+                raise
         else:
             self._end(None)
             event.signal(None)

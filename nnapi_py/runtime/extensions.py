@@ -54,7 +54,7 @@ def operand_type(code: int) -> ExtensionType:
 
 
 def add_attribute(attributes: set[int], name: str, code: int) -> None:
-    """Note a hint for a device, which may be given once. No device here reads any."""
+    """Record an attribute, which may be given only once."""
     token = issue(name, code)
     if token in attributes:
         raise BadDataError(f"attribute {code} of the extension {name!r} was given already")

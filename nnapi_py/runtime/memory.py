@@ -1,4 +1,4 @@
-"""Memories: the bytes of a caller's file, or bytes of our own that a descriptor asked for."""
+"""Memories: a mapping of the caller's file, or a buffer allocated from a memory descriptor."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from nnapi_py.runtime.descriptors import Descriptor
 
 
 class Side(StrEnum):
-    """Which of a model's two lists an operand is in."""
+    """Whether an operand is a model input or a model output."""
 
     INPUT = "input"
     OUTPUT = "output"
@@ -40,17 +40,17 @@ class Memory(ABC):
 
     @abstractmethod
     def view(self, *, writable: bool = False) -> memoryview:
-        """All of the bytes."""
+        """Return all the bytes."""
 
     @abstractmethod
-    def admit(self, role: Role | None, type: OperandType, offset: int, length: int) -> int:
-        """Check a use as an operand, where no role means a constant. Gives the length in bytes."""
+    def check_use(self, role: Role | None, type: OperandType, offset: int, length: int) -> int:
+        """Validate a use as an operand, or with no role as a constant, and return its length."""
 
     def note_write(self, *, succeeded: bool) -> None:  # noqa: B027 - most memories do not care
-        """Hear how a copy or a run that was to fill this memory has ended."""
+        """Record whether a copy or a run that writes to this memory has succeeded."""
 
     def copy_from(self, source: Memory) -> None:
-        """Take the bytes of another memory of the same size."""
+        """Copy the bytes of another memory of the same size."""
         if source is self:
             return
         self.note_write(succeeded=False)
@@ -91,7 +91,7 @@ class FileMemory(Memory):
             raise Error(complaint, ResultCode.UNMAPPABLE)
         return backing
 
-    def admit(self, role: Role | None, type: OperandType, offset: int, length: int) -> int:
+    def check_use(self, role: Role | None, type: OperandType, offset: int, length: int) -> int:
         if offset + length > self.size:
             wanted = f"offset {offset} and length {length} end at byte {offset + length}"
             raise BadDataError(f"{wanted}; the memory has {self.size}")
@@ -125,7 +125,7 @@ class OpaqueMemory(Memory):
     def view(self, *, writable: bool = False) -> memoryview:
         return self._bytes
 
-    def admit(self, role: Role | None, type: OperandType, offset: int, length: int) -> int:
+    def check_use(self, role: Role | None, type: OperandType, offset: int, length: int) -> int:
         if role not in self._roles:
             use = "a role that it was not given" if role else "a constant, which it cannot be"
             raise BadDataError(f"the memory was made from a descriptor, and this is {use}")

@@ -11,7 +11,7 @@ from nnapi_py.runtime.checks import item
 from nnapi_py.runtime.compilation import Compilation
 from nnapi_py.runtime.memory import OpaqueMemory, Role, Side
 from nnapi_py.runtime.operand_types import as_shape, check_size, read_dimensions
-from nnapi_py.runtime.stages import Finishable, Stage
+from nnapi_py.runtime.states import BuildState, Finishable
 
 
 class MemoryDesc(Finishable):
@@ -50,7 +50,7 @@ class MemoryDesc(Finishable):
         self.require_building()
         if not self._roles:
             raise BadDataError("the memory descriptor has no role; expected at least one")
-        self.stage = Stage.FINISHED
+        self.state = BuildState.FINISHED
 
     def allocate(self) -> OpaqueMemory:
         """A new memory for the roles."""

@@ -1,4 +1,4 @@
-"""A model while the C API describes it."""
+"""The model that the C API builds."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from nnapi_py.runtime import extensions
 from nnapi_py.runtime.checks import check_length, check_static, item
 from nnapi_py.runtime.memory import FileMemory, Memory
 from nnapi_py.runtime.operand_types import with_channel_scales
-from nnapi_py.runtime.stages import Finishable, Stage
+from nnapi_py.runtime.states import BuildState, Finishable
 from nnapi_py.runtime.validation import check_level, check_model, check_operation
 
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ if TYPE_CHECKING:
 _COPIED_AT_ONCE = 128  # ANEURALNETWORKS_MAX_SIZE_OF_IMMEDIATELY_COPIED_VALUES
 
 
-class Model(Finishable):
-    """A call that is refused changes nothing, except for a `finish` that rejects the graph."""
+class RuntimeModel(Finishable):
+    """An ANeuralNetworksModel. A refused call changes nothing, except for a failed `finish`."""
 
     noun = "model"
 
@@ -43,7 +43,7 @@ class Model(Finishable):
         self.recorder: Recorder | None = None
         self._written: set[int] = set()
         # Where values come from that `spec` does not own yet, by operand.
-        self._sources: dict[int, memoryview | tuple[FileMemory, int] | Model] = {}
+        self._sources: dict[int, memoryview | tuple[FileMemory, int] | RuntimeModel] = {}
         self._depth = 0
 
     def add_operand(self, type: OperandType) -> None:
@@ -76,7 +76,7 @@ class Model(Finishable):
         declared = self._operand(index).type
         _check_constant(index, declared, length)
         try:
-            memory.admit(None, declared, offset, length)
+            memory.check_use(None, declared, offset, length)
         except Error as error:
             raise error.within(f"operand {index}") from None
         assert isinstance(memory, FileMemory)
@@ -84,7 +84,7 @@ class Model(Finishable):
         self._assign(index, np.broadcast_to(np.zeros((), declared.dtype), declared.dims))
         self._sources[index] = (memory, offset)
 
-    def set_value_from_model(self, index: int, value: Model) -> None:
+    def set_value_from_model(self, index: int, value: RuntimeModel) -> None:
         """Make an operand refer to a finished model."""
         self.require_building()
         value.require_finished()
@@ -165,19 +165,19 @@ class Model(Finishable):
         for index, source in list(self._sources.items()):
             if isinstance(source, memoryview):
                 self._assign(index, _as_array(self.spec.operands[index].type, source).copy())
-        self.stage = Stage.INVALID
+        self.state = BuildState.INVALID
         for index, source in self._sources.items():
             if isinstance(source, tuple):
                 _check_protection(index, source[0])
         check_model(self.spec, self.settings.feature_level)
-        self.stage = Stage.FINISHED
+        self.state = BuildState.FINISHED
         if self.settings.capture:
             self._start_recording(self.settings.capture)
 
     def map_constants(self) -> None:
         """Let `spec` see the constants that lie in memories, here and in referenced models."""
         for index, source in self._sources.copy().items():
-            if isinstance(source, Model):
+            if isinstance(source, RuntimeModel):
                 source.map_constants()
             elif isinstance(source, tuple):
                 memory, offset = source

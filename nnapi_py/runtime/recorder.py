@@ -20,7 +20,7 @@ _serials = itertools.count(1)
 
 
 class Recorder:
-    """A capture that cannot be written is reported, and never changes a call's result."""
+    """Writes one model's capture. A failure to write is logged, and fails no call."""
 
     def __init__(self, folder: Path, spec: ModelSpec) -> None:
         # Programs that share the folder, at once or in turn, must not replace each other's files.

@@ -16,14 +16,14 @@ from nnapi_py.runtime.memory import OpaqueMemory, Side
 
 
 class OutputShape(NamedTuple):
-    """What a run has found out about an output."""
+    """An output's shape after a run, and whether its buffer was large enough."""
 
     shape: Shape
     fits: bool = True
 
 
 class Request:
-    """An output is computed in its buffer if it is known to fit, and else copied there."""
+    """Runs a plan. An output is computed in its buffer if it is known to fit, or else copied."""
 
     def __init__(self, compilation: Compilation, bindings: Bindings) -> None:
         inputs, outputs = bindings.listed(Side.INPUT), bindings.listed(Side.OUTPUT)

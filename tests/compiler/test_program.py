@@ -7,12 +7,14 @@ from itertools import product
 import numpy as np
 import pytest
 
-from nnapi_py.compiler.measurement import all_results
+import nnapi_py as nn
 from nnapi_py.core.codes import FuseCode, ResultCode
 from nnapi_py.core.errors import Error
-from nnapi_py.core.settings import EXECUTORS, Settings
+from nnapi_py.core.settings import EXECUTORS
+from nnapi_py.execution.plan_cache import BUDGET_BYTES
 from nnapi_py.ops.activation import Relu, Tanh
 from nnapi_py.ops.arithmetic import Add
+from nnapi_py.ops.padding import PadV2
 from nnapi_py.ops.reshaping import Reshape
 from nnapi_py.ops.unary import Neg
 from tests.graphs import FakeDevice, compiled, convolution_chain, floats, random_inputs, run
@@ -51,7 +53,7 @@ def test_a_parameter_and_the_shapes_after_it_may_come_with_the_run(executor):
         np.testing.assert_array_equal(run(program, X, np.int32(shape))[0], -X.reshape(shape))
 
 
-def test_a_late_node_tells_more_cases_apart_than_it_keeps():
+def test_a_deferred_node_tells_more_cases_apart_than_it_keeps():
     spec = with_parameter_as_input(Reshape(shape=(1, 4)), result=floats(None, None))
     spec.operands[0].type = floats(None)
     program = compiled(spec, executor="interpreter")
@@ -61,7 +63,7 @@ def test_a_late_node_tells_more_cases_apart_than_it_keeps():
         assert result.shape == (rows, columns)
 
 
-def test_a_device_compiles_a_late_node_once_for_each_case():
+def test_a_device_compiles_a_deferred_node_once_for_each_case():
     device = FakeDevice("a")
     program = compiled(with_parameter_as_input(Add(), result=floats(4)), device)
     for code, expected in [(FuseCode.NONE, -2 * X), (FuseCode.RELU, -2 * X.clip(0))] * 2:
@@ -69,7 +71,7 @@ def test_a_device_compiles_a_late_node_once_for_each_case():
     assert device.compiled == [["NEG"], ["ADD"], ["ADD"]]
 
 
-def test_a_late_node_that_its_pinned_device_then_declines_fails_the_run():
+def test_a_deferred_node_that_its_pinned_device_then_declines_fails_the_run():
     device = FakeDevice("a")
     device.decline = lambda node: "too hard" if isinstance(node.op, Add) else None
     program = compiled(with_parameter_as_input(Add(), result=floats(4)), device)
@@ -97,15 +99,45 @@ def test_an_omitted_input_fails_the_run_of_an_operation_that_needs_it():
         run(compiled(any_length()), None)
 
 
-def test_plans_for_the_shapes_seen_last_are_kept():
+def test_plans_for_many_small_shapes_are_all_kept():
     program = compiled(any_length())
     first = program.plan_for([floats(3)])
     assert first.output_types == (floats(3),)
-    assert program.plan_for([floats(3)]) is first
-    for length in range(20):  # from an empty tensor on
+    for length in range(50):  # from an empty tensor on
         assert run(program, np.ones(length, np.float32))[0].tolist() == [-1] * length
-    assert program.plan_for([floats(3)]) is not first
+    assert program.plan_for([floats(3)]) is first
     np.testing.assert_array_equal(program.plan.run([X])[0], -X.clip(0))
+
+
+def test_the_least_recently_used_plans_go_when_their_bytes_pass_the_budget():
+    program, length = compiled(any_length()), BUDGET_BYTES // 4 // 10  # an arena is a tenth
+    plans = [weakref.ref(program.plan_for([floats(length + extra)])) for extra in range(9)]
+    program.plan_for([floats(length)])
+    plans += [weakref.ref(program.plan_for([floats(length + extra)])) for extra in (9, 10)]
+    assert [number for number, plan in enumerate(plans) if plan() is None] == [1, 2]
+
+
+def test_plans_larger_than_the_budget_can_alternate():
+    program, types = compiled(any_length()), [[floats(BUDGET_BYTES + n)] for n in range(3)]
+    assert list(map(program.plan_for, types)) == list(map(program.plan_for, types))
+
+
+def test_plans_for_different_shapes_get_the_same_arrays_for_folded_constants():
+    model, device, seen = nn.Model(), FakeDevice("a"), []
+    weights = model.neg(model.transpose(model.constant(np.ones((200, 300), np.float32)), [1, 0]))
+    model.output(model.fully_connected(model.input([None, 200]), weights))
+    device.compile = lambda graph, _: seen.append(weakref.ref(graph.nodes[0].reads[1].data))
+    program = compiled(model._finished(), device)
+    for rows in (1, 2, 3):
+        program.plan_for([floats(rows, 200)])
+    assert seen[0]() is seen[1]() is seen[2]() is not None
+
+
+def test_a_deferred_node_tells_the_zeros_apart():
+    spec = with_parameter_as_input(PadV2(paddings=((1, 0),), value=1.0), result=floats(5))
+    program = compiled(spec, FakeDevice("a"))
+    firsts = [run(program, X, np.array(zero, np.float32))[0][0] for zero in (0.0, -0.0)]
+    assert np.signbit(firsts).tolist() == [True, False]
 
 
 @pytest.mark.parametrize("executor", EXECUTORS)
@@ -148,13 +180,6 @@ def test_folded_weights_go_once_the_device_has_compiled_and_all_else_with_the_pr
         assert plan() is None
     finally:
         gc.enable()
-
-
-def test_all_results_include_those_that_folding_hides():
-    spec = convolution_chain(Relu())
-    sums, clamped = all_results(spec, None, Settings(), random_inputs(spec)).values()
-    assert sums.min() < 0
-    np.testing.assert_array_equal(clamped, sums.clip(0))
 
 
 def test_a_profile_names_the_operations_of_each_step():

@@ -2,14 +2,14 @@ import json
 import re
 import shutil
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from nnapi_py.compiler.measurement import all_results
 from nnapi_py.core.codes import Layout
 from nnapi_py.core.errors import BadDataError
-from nnapi_py.core.settings import EXECUTORS, Settings
+from nnapi_py.core.settings import EXECUTORS
 from nnapi_py.ops.activation import Relu, Tanh
 from tests.graphs import REFERENCE, FakeDevice, compiled, convolution_chain, random_inputs, run
 
@@ -58,7 +58,9 @@ def test_every_tensor_is_dumped_in_the_models_layout(tmp_path, executor):
     run(compiled(spec, *DEVICES, dump_tensors=tmp_path, executor=executor), *INPUTS)
     files = {int(re.search(r"operand(\d+)", file.name)[1]): file for file in tmp_path.iterdir()}
     assert set(files) == {i for i, operand in enumerate(spec.operands) if operand.type.is_tensor}
-    for index, expected in ({0: INPUTS[0]} | all_results(spec, None, Settings(), INPUTS)).items():
+    written = tuple(operation.outputs[0] for operation in spec.operations)
+    results = run(compiled(replace(spec, outputs=written)), *INPUTS)
+    for index, expected in zip((0, *written), (*INPUTS, *results), strict=True):
         np.testing.assert_allclose(np.load(files[index]), expected, atol=1e-5, strict=True)
 
 

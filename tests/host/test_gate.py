@@ -5,7 +5,7 @@ from threading import Event, Thread, get_ident
 
 import pytest
 
-from nnapi_py.host.gate import Gate
+from nnapi_py.host.gate import ComputeGate
 from tests.native import output_of
 
 PATIENCE = 30
@@ -14,7 +14,7 @@ MOMENT = 0.05
 
 @pytest.fixture
 def gate():
-    return Gate()
+    return ComputeGate()
 
 
 def in_background(action):

@@ -1,4 +1,4 @@
-"""The life of an object that is described by several calls and then frozen."""
+"""The states of an object that is built by several calls and then frozen by `finish`."""
 
 from enum import StrEnum
 from typing import ClassVar
@@ -7,8 +7,8 @@ from nnapi_py.core.codes import ResultCode
 from nnapi_py.core.errors import BadStateError, Error
 
 
-class Stage(StrEnum):
-    """Each value is how messages say it."""
+class BuildState(StrEnum):
+    """Each value is the wording that messages use."""
 
     BUILDING = "not finished"
     FINISHED = "already finished"
@@ -19,14 +19,14 @@ class Finishable:
     """A model, a compilation or a memory descriptor."""
 
     noun: ClassVar[str]
-    stage = Stage.BUILDING
+    state = BuildState.BUILDING
 
     def require_building(self) -> None:
         """Refuse a change once `finish` has been called."""
-        if self.stage is not Stage.BUILDING:
-            raise BadStateError(f"the {self.noun} is {self.stage}; expected one being built")
+        if self.state is not BuildState.BUILDING:
+            raise BadStateError(f"the {self.noun} is {self.state}; expected one being built")
 
     def require_finished(self, code: ResultCode = ResultCode.BAD_STATE) -> None:
         """Refuse a use unless `finish` has succeeded."""
-        if self.stage is not Stage.FINISHED:
-            raise Error(f"the {self.noun} is {self.stage}; expected a finished one", code)
+        if self.state is not BuildState.FINISHED:
+            raise Error(f"the {self.noun} is {self.state}; expected a finished one", code)
