@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Protocol, cast
 
 from nnapi_py.core import shapes
+from nnapi_py.core.codes import ResultCode
 from nnapi_py.core.errors import Error, OpFailedError
 from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.core.types import Array, OperandType
@@ -109,6 +110,8 @@ def _call(role: str, plan: Plan, arrays: list[Array], limits: RunLimits) -> list
     try:
         return plan.run(arrays, None, limits)
     except Error as error:
+        if error.code is ResultCode.MISSED_DEADLINE_TRANSIENT:
+            limits.check()  # raises it anew, without the step in which time happened to run out
         raise error.within(f"{role} model") from error.__cause__
 
 
