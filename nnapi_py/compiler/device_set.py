@@ -68,6 +68,10 @@ class DeviceSet:
             if (reason := (spec and _too_new(device, node, spec)) or _decline(device, node))
         }
 
+    def takes(self, name: str, node: Node, spec: ModelSpec) -> bool:
+        """Whether a device can run `node`, which is an operation of `spec`."""
+        return not (_too_new(self[name], node, spec) or _decline(self[name], node))
+
     def accepts(self, node: Node) -> bool:
         """Whether the device that a node names can run it."""
         return not _decline(self[node.device], node)

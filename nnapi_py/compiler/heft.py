@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import TypeAlias
 
 from nnapi_py.compiler.profile import Profile
-from nnapi_py.compiler.scheduling import Options
+from nnapi_py.compiler.support import Options
 from nnapi_py.core.settings import Settings
 from nnapi_py.host.log import logger
 from nnapi_py.ir.graph import Graph, Node

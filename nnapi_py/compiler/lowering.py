@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from nnapi_py.compiler.device_set import DeviceSet
 from nnapi_py.compiler.partitioning import Partition, partition
-from nnapi_py.compiler.scheduling import Refusals, find_options, schedule
+from nnapi_py.compiler.scheduling import schedule
+from nnapi_py.compiler.support import Refusals, find_support
 from nnapi_py.core.settings import Settings
 from nnapi_py.devices.reference import REFERENCE
 from nnapi_py.ir.graph import Graph
@@ -45,11 +46,13 @@ def lower(
     show("model", graph)
 
     propagate(graph)
-    options, refusals = find_options(graph, spec, device_set)
+    support = find_support(graph, spec, device_set)
+    support.require_all()
     remove_dead_code(graph)
     show("simplified", graph)
 
-    schedule(graph, options, refusals, device_set, settings)
+    schedule(graph, support.options, support.refusals, device_set, settings)
+    support.substitute_parts(graph)
     show("scheduled", graph)
 
     fold_activations(graph, device_set.accepts)
@@ -65,7 +68,7 @@ def lower(
     graph.outputs = outputs
     show("lowered", graph)
     verify(graph)
-    return Lowered(graph, partitions, refusals)
+    return Lowered(graph, partitions, support.refusals)
 
 
 def lower_for_interpreter(graph: Graph) -> Lowered:

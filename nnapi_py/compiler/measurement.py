@@ -1,4 +1,8 @@
+<<<<<<< HEAD
 """Times a model's operations on each device, for the HEFT scheduler."""
+=======
+"""Times a model's operations on each device, for the HEFT scheduler's profile."""
+>>>>>>> 743e562 (Offer a device the parts of an operation that it declines)
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +13,12 @@ from nnapi_py.compiler.device_set import DeviceSet
 from nnapi_py.compiler.lowering import lower
 from nnapi_py.compiler.pipeline import InputTypes
 from nnapi_py.compiler.profile import DeviceTimes, Profile, operation_key
+<<<<<<< HEAD
 from nnapi_py.core.errors import BadDataError, Error
+=======
+from nnapi_py.compiler.support import find_support
+from nnapi_py.core.errors import BadDataError, Error, require
+>>>>>>> 743e562 (Offer a device the parts of an operation that it declines)
 from nnapi_py.core.run_limits import NO_LIMITS
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import Array
@@ -39,15 +48,18 @@ def write_profile(
         moved_bytes, moving_seconds = 0, 0.0
         for key, (node, model) in cases.items():
             try:
-                if alone.refusals(node, model):
-                    continue
                 graph = Graph([replace(node, inputs=[*node.inputs])], variables(node), node.outputs)
-                for part in lower(graph, None, alone, plain).graph.nodes:
+                if not any(find_support(graph, model, alone).options.values()):
+                    continue
+                parts, seconds = lower(graph, None, alone, plain).graph.nodes, 0.0
+                require(all(part.is_resolved for part in parts), "its parts include a loop")
+                for part in parts:
                     if part.kind is Permute:
                         moved_bytes += part.outputs[0].type.nbytes
                         moving_seconds += _seconds(part, alone, plain)
                     else:
-                        times.operations[key] = _seconds(part, alone, plain)
+                        seconds += _seconds(part, alone, plain)
+                times.operations[key] = seconds
             except Error as error:
                 logger.warning("%s has no time on %s: %s", node.label, name, error)
         if moved_bytes:

@@ -11,7 +11,7 @@ from nnapi_py.compiler.device_set import DeviceError, DeviceSet
 from nnapi_py.compiler.lowering import Lowered, lower, lower_for_interpreter
 from nnapi_py.compiler.planning import Planner
 from nnapi_py.compiler.reports import log_partitions, stage_viewer
-from nnapi_py.compiler.scheduling import find_options
+from nnapi_py.compiler.support import find_support
 from nnapi_py.core.errors import BadDataError, OpFailedError
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import OperandType
@@ -52,7 +52,7 @@ class Pipeline:
         """Refuse a model with an operation that no device runs."""
         graph = Graph.from_spec(self._spec)
         propagate(graph)
-        self._falling_back(lambda: find_options(graph, self._spec, self._device_set))
+        self._falling_back(lambda: find_support(graph, self._spec, self._device_set)).require_all()
 
     def compile_referenced(self) -> list[Callee]:
         """Compile the models that this one refers to. Its plans share them while they live."""

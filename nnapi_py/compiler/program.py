@@ -11,6 +11,7 @@ from nnapi_py.compiler.device_set import DeviceSet
 from nnapi_py.compiler.lowering import Lowered
 from nnapi_py.compiler.pipeline import InputTypes, Pipeline
 from nnapi_py.compiler.reports import Placement, placements
+from nnapi_py.compiler.support import find_support
 from nnapi_py.core.errors import BadDataError, OpFailedError
 from nnapi_py.core.levels import LATEST, RELEASES
 from nnapi_py.core.settings import Settings
@@ -128,10 +129,9 @@ def supported_operations(
         graph = Graph.from_spec(model)
         propagate(graph)
         verdicts = [True] * len(model.operations)
-        for node in graph.nodes:
-            is_accepted = len(device_set.refusals(node, model)) < len(device_set.devices)
+        for node, names in find_support(graph, model, device_set).options.items():
             inner = (all(judge(value.model)) for value in node.reads if value.model)
-            verdicts[node.index] = is_accepted and all(inner)
+            verdicts[node.index] = bool(names) and all(inner)
         return verdicts
 
     return judge(spec)

@@ -6,7 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 from nnapi_py.compiler.lowering import Lowered
-from nnapi_py.compiler.scheduling import Refusals
+from nnapi_py.compiler.support import Refusals
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.text import counted
 from nnapi_py.execution.observers import Writer

@@ -1,7 +1,7 @@
 """Shapes. None stands for what is unknown, so that 0 always means empty."""
 
 from collections.abc import Sequence
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from nnapi_py.core.codes import Layout
 from nnapi_py.core.errors import OpFailedError
@@ -52,7 +52,7 @@ def broadcast(a: Dims, b: Dims) -> Dims:
         known = {size for size in pair if not isinstance(size, UnknownSize)} - {1}
         if len(known) > 1:
             raise OpFailedError(f"shapes {describe(a)} and {describe(b)} do not broadcast")
-        unknown: list[UnknownSize] = [size for size in pair if isinstance(size, UnknownSize)]
+        unknown: list[Any] = [size for size in pair if isinstance(size, UnknownSize)]
         sizes.append(known.pop() if known else unknown[0].another() if unknown else 1)
     return tuple(sizes)
 

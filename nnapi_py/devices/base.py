@@ -41,7 +41,8 @@ class Device(ABC):
     type: DeviceTypeCode = DeviceTypeCode.CPU
     version: str = VERSION
     feature_level: int = LATEST
-    # Whether, at the latest level, it is also offered what no Android has.
+    # Whether, at the latest level, it is also offered what no Android has; and whether it is
+    # offered the parts of an operation that it declines.
     extends_nnapi: bool = True
     # The layout that its image operations must have; None takes either.
     layout: Layout | None = None

@@ -34,7 +34,7 @@ class Step(ABC):
     def __init__(self, nodes: Sequence[Node]) -> None:
         more = f" and {len(nodes) - 1} more" * (len(nodes) > 1)
         self.label = nodes[0].label + more
-        self.name = nodes[0].kind.name + more
+        self.name = (nodes[0].origin or nodes[0].kind).name + more
         self.device = nodes[0].device
         self.operations = tuple(sorted({index for node in nodes for index in node.operations}))
 

@@ -51,6 +51,8 @@ class Node:
     device: str = ""
     # The numbers of the model's operations that were folded into it.
     absorbed: tuple[int, ...] = ()
+    # The model's operation, if this is one of its parts.
+    origin: type[Op] | None = None
 
     @property
     def operations(self) -> tuple[int, ...]:
@@ -70,7 +72,7 @@ class Node:
     @property
     def label(self) -> str:
         """How messages name it."""
-        return operation_label(self.kind.name, self.index)
+        return operation_label((self.origin or self.kind).name, self.index)
 
     @property
     def reads(self) -> list[Value]:

@@ -15,7 +15,6 @@ from typing import Any, TypeAlias, TypeVar, final
 import numpy as np
 
 from nnapi_py.core import quantization
-from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.declare.op import Op
 
@@ -66,20 +65,18 @@ def kernel(*kinds: type[Op]) -> Callable[[_Function], _Function]:
     return register
 
 
-def _find(kind: type[Op]) -> Kernel | None:
-    return next((_KERNELS[base] for base in kind.__mro__ if base in _KERNELS), None)
+def _find(kind: type[Op]) -> Kernel:
+    return next(_KERNELS[base] for base in kind.__mro__ if base in _KERNELS)
 
 
 def has_kernel(kind: type[Op]) -> bool:
-    """Whether `compute` can do this operation."""
-    return _find(kind) is not None
+    """Whether `compute` can do this operation, by a kernel of its own or by its parts."""
+    return _find(kind) is not _KERNELS[Op] or bool(kind.decompositions)
 
 
 def compute(op: Op, inputs: Sequence[TypedArray | None], outputs: Sequence[TypedArray]) -> None:
     """Run the kernel of `op`, and leave its results in `outputs`."""
     function = _find(type(op))
-    if function is None:
-        raise OpFailedError("it has no kernel")
     if not (outputs[0].data.size or op.sizes_depend_on_values or any(y.data.size for y in outputs)):
         return  # so no kernel has to allow for an empty result
     if op.has_one_output:

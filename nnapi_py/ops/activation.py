@@ -3,6 +3,9 @@
 from typing import ClassVar
 
 from nnapi_py.core.codes import FuseCode, OperationCode
+from nnapi_py.core.types import OperandType
+from nnapi_py.declare.builder import Builder, Symbol
+from nnapi_py.declare.decomposition import decomposition, in_float32
 from nnapi_py.declare.method import arguments
 from nnapi_py.declare.rules import output_quantization, same_quantization, up_to_4d
 from nnapi_py.declare.slots import (
@@ -83,6 +86,11 @@ class HardSwish(Unary, code=OperationCode.HARD_SWISH, level=4):
     accepts_empty = True
     method = arguments(quantization="same")
 
+    @decomposition()
+    @in_float32
+    def as_product(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        return b.mul(x, b.mul(b.relu6(b.add(x, 3)), 1 / 6))
+
 
 class Elu(Unary, code=OperationCode.ELU, level=4):
     """x, or below zero alpha * (exp(x) - 1)."""
@@ -100,6 +108,11 @@ class LeakyRelu(Unary, name="LEAKY_RELU"):
 
     forms = (Form((INPUT, real("alpha"))),)
     method = arguments("alpha", quantization="same")
+
+    @decomposition()
+    @in_float32
+    def as_prelu(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        return b.prelu(x, self.alpha)
 
 
 class Gelu(Unary, name="GELU"):

@@ -7,6 +7,8 @@ from nnapi_py.core.codes import FuseCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, broadcast
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.builder import Builder, Symbol
+from nnapi_py.declare.decomposition import decomposition, in_float32
 from nnapi_py.declare.method import arguments
 from nnapi_py.declare.op import Limit, Op, Rule
 from nnapi_py.declare.rules import output_scale_above_product, up_to_4d
@@ -131,6 +133,11 @@ class SquaredDifference(Binary, name="SQUARED_DIFFERENCE"):
     """(a - b) ** 2."""
 
     method = arguments(quantization=None)
+
+    @decomposition()
+    @in_float32
+    def as_square(self, b: Builder, x: Symbol, y: Symbol, out: OperandType) -> Symbol:
+        return b.square(b.sub(x, y))
 
 
 class FloorDiv(Binary, name="FLOOR_DIV"):

@@ -1,6 +1,9 @@
 """Mathematical functions of one number."""
 
 from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.types import OperandType
+from nnapi_py.declare.builder import Builder, Symbol
+from nnapi_py.declare.decomposition import decomposition
 from nnapi_py.declare.method import arguments
 from nnapi_py.declare.rules import up_to_4d
 from nnapi_py.declare.slots import (
@@ -49,6 +52,10 @@ class Square(Unary, name="SQUARE"):
 
     types = typings(*NUMBERS)
     method = arguments(quantization=None)
+
+    @decomposition()
+    def as_product(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        return b.mul(x, x, out=out)
 
 
 class Sqrt(Unary, code=OperationCode.SQRT, level=3):

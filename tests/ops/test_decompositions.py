@@ -1,0 +1,50 @@
+"""Every decomposition gives its operation's results, as exactly as it says."""
+
+import numpy as np
+import pytest
+
+from nnapi_py.ir.parts import trace
+from nnapi_py.kernels.decomposed import evaluate
+from nnapi_py.ops import BY_NAME
+from tests.ops.decomposition_cases import CASES
+from tests.support import run_op, tensor
+
+SEEDS = range(40)
+DECOMPOSITIONS = {
+    f"{kind.name} {decomposition.name}": (kind, decomposition)
+    for kind in BY_NAME.values()
+    for decomposition in kind.decompositions
+    if not kind.name.endswith("_EX")
+}
+
+
+def assert_alike(actual, expected, out, *, is_exact):
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    if expected.dtype.kind == "f":
+        tolerance = 2e-3 if expected.dtype == np.float16 else 2e-5
+        np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
+    else:
+        steps = 0 if is_exact or not out.is_quantized else 2
+        np.testing.assert_allclose(actual.astype(np.int64), expected, rtol=0, atol=steps)
+
+
+@pytest.mark.parametrize("name", DECOMPOSITIONS)
+def test_a_decomposition_computes_its_operation(name):
+    kind, decomposition = DECOMPOSITIONS[name]
+    applied = 0
+    for seed in SEEDS:
+        op, inputs, declared = CASES[kind](np.random.default_rng(seed), kind)
+        expected = run_op(op, *inputs, out=declared)
+        expected = [expected] if op.has_one_output else expected
+        declared = declared or [tensor(y).type for y in expected]
+        outputs = tuple(t.with_shape(y.shape) for t, y in zip(declared, expected, strict=True))
+        types = tuple(x and x.type for x in inputs)
+        if (model := trace(decomposition, op, types, outputs)) is None:
+            continue
+        applied += 1
+        with np.errstate(all="ignore"):
+            actual = evaluate(model, [x.data for x in inputs if x])
+        is_exact = decomposition.is_exact([x for x in types if x], outputs)
+        for each in zip(actual, expected, outputs, strict=True):
+            assert_alike(*each, is_exact=is_exact)
+    assert applied, "it applies to none of the cases"
