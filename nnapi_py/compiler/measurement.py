@@ -1,8 +1,4 @@
-<<<<<<< HEAD
 """Times a model's operations on each device, for the HEFT scheduler."""
-=======
-"""Times a model's operations on each device, for the HEFT scheduler's profile."""
->>>>>>> 743e562 (Offer a device the parts of an operation that it declines)
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,12 +9,8 @@ from nnapi_py.compiler.device_set import DeviceSet
 from nnapi_py.compiler.lowering import lower
 from nnapi_py.compiler.pipeline import InputTypes
 from nnapi_py.compiler.profile import DeviceTimes, Profile, operation_key
-<<<<<<< HEAD
-from nnapi_py.core.errors import BadDataError, Error
-=======
 from nnapi_py.compiler.support import find_support
 from nnapi_py.core.errors import BadDataError, Error, require
->>>>>>> 743e562 (Offer a device the parts of an operation that it declines)
 from nnapi_py.core.run_limits import NO_LIMITS
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import Array

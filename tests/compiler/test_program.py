@@ -7,17 +7,11 @@ from itertools import product
 import numpy as np
 import pytest
 
-<<<<<<< HEAD
 import nnapi_py as nn
 from nnapi_py.core.codes import FuseCode, ResultCode
 from nnapi_py.core.errors import Error
 from nnapi_py.core.settings import EXECUTORS
 from nnapi_py.execution.plan_cache import BUDGET_BYTES
-=======
-from nnapi_py.core.codes import FuseCode, ResultCode
-from nnapi_py.core.errors import Error
-from nnapi_py.core.settings import EXECUTORS
->>>>>>> 743e562 (Offer a device the parts of an operation that it declines)
 from nnapi_py.ops.activation import Relu, Tanh
 from nnapi_py.ops.arithmetic import Add
 from nnapi_py.ops.padding import PadV2

@@ -58,11 +58,7 @@ def test_every_tensor_is_dumped_in_the_models_layout(tmp_path, executor):
     run(compiled(spec, *DEVICES, dump_tensors=tmp_path, executor=executor), *INPUTS)
     files = {int(re.search(r"operand(\d+)", file.name)[1]): file for file in tmp_path.iterdir()}
     assert set(files) == {i for i, operand in enumerate(spec.operands) if operand.type.is_tensor}
-<<<<<<< HEAD
     written = tuple(operation.outputs[0] for operation in spec.operations)
-=======
-    written = tuple(index for operation in spec.operations for index in operation.outputs)
->>>>>>> 743e562 (Offer a device the parts of an operation that it declines)
     results = run(compiled(replace(spec, outputs=written)), *INPUTS)
     for index, expected in zip((0, *written), (*INPUTS, *results), strict=True):
         np.testing.assert_allclose(np.load(files[index]), expected, atol=1e-5, strict=True)
