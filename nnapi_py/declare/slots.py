@@ -72,6 +72,11 @@ class Slot:
     many: bool = False
     parameter: Parameter | None = None
 
+    @property
+    def is_scalar(self) -> bool:
+        """Whether it holds a scalar operand, and not a tensor."""
+        return self.type == S or (isinstance(self.type, Enum) and not ELEMENTS[self.type].is_tensor)
+
 
 def tensor(
     role: str,

@@ -7,7 +7,8 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from nnapi_py.formats.tflite.operators import RULES
+from nnapi_py.formats.tflite.operators import OPERATORS
+from nnapi_py.formats.tflite.schema import schema_for
 from tests.formats.flatbuffer import Graph, const, flatbuffer, result, run, run_litert
 from tests.formats.operator_cases import CASES, HYBRID_CASES, op, w, x
 
@@ -88,4 +89,15 @@ def test_circles_rms_norm(tmp_path):
 def test_every_operator_has_a_case():
     tested = {operator.name for case in CASES for operator in case[0].operators}
     unknown_to_litert = {"CUSTOM:Convolution2DTransposeBias", "INSTANCE_NORM", "RMS_NORM"}
-    assert tested | unknown_to_litert == set(RULES)
+    assert tested | unknown_to_litert == set(OPERATORS)
+
+
+@pytest.mark.parametrize("row", OPERATORS.values(), ids=OPERATORS)
+def test_a_row_names_what_the_schema_and_the_operation_have(row):
+    table, fields = row.options
+    named = {name for each in fields.values() for name in np.atleast_1d(each)}
+    assert named <= set(schema_for(b"CIR0").tables[table] if table else ())
+    slots = [slot for form in (row.kind.forms if row.kind else ()) for slot in form.inputs]
+    known = {slot.parameter.field if slot.parameter else slot.role for slot in slots}
+    assert {*row.inputs, *fields} <= known
+    assert row.kind or row.read

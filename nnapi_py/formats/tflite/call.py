@@ -1,12 +1,13 @@
-"""One operator of a file, as the rule that translates it sees it."""
+"""One operator of a file, as its row in the operator table reads it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
+from typing import Any, Protocol, TypeVar
 
-from nnapi_py.core.codes import FuseCode
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.shapes import Dims
+from nnapi_py.core.text import one_of
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.slots import FLOAT32, INT32, INT64
 from nnapi_py.formats.tflite.reader import ABSENT, Operator, StoredTensor
@@ -18,6 +19,7 @@ from nnapi_py.ops.conversion import Cast, Dequantize, Quantize
 REAL = OperandType(FLOAT32, None)
 INDEX = OperandType(INT32, None)
 
+_Choice = TypeVar("_Choice", bound=IntEnum)
 _INT32_RANGE = range(-(2**31), 2**31)
 
 
@@ -99,13 +101,12 @@ class Call:
             return self.step(Cast(), operand, like=INDEX)
         return constant(value.clip(_INT32_RANGE[0], _INT32_RANGE[-1]))
 
-    @property
-    def activation(self) -> FuseCode:
-        """The fused activation."""
-        code = self.options["fusedActivationFunction"]
-        if code not in list(FuseCode):
-            raise BadDataError(f"its fused activation is number {code}; expected a ReLU or none")
-        return FuseCode(code)
+    def choice(self, option: str, choices: type[_Choice]) -> _Choice:
+        """An option that has to be a member of this enum."""
+        if (number := self.options[option]) not in list(choices):
+            names = one_of(choice.name for choice in choices)
+            raise BadDataError(f"its option {option} is number {number}; expected {names}")
+        return choices(number)
 
     def temporary(self, like: OperandType | None = None) -> Operand:
         """A new operand for a result, whose elements are by default as the output's."""
@@ -124,16 +125,20 @@ class Call:
         self.add(step, inputs, self.outputs)
 
     def add(
-        self, step: Op | type[Op], inputs: Sequence[Argument], outputs: Sequence[Operand]
+        self,
+        step: Op | type[Op],
+        inputs: Sequence[Argument],
+        outputs: Sequence[Operand],
+        computed: Mapping[str, Operand] | None = None,
     ) -> None:
         """Add an operation. If it lacks these quantised types, it computes in float32."""
         try:
-            self.scope.builder.append(step, inputs, outputs)
+            self.scope.builder.append(step, inputs, outputs, computed)
         except OperandTypeError as mistyped:
             if step in (Cast(), Dequantize(), Quantize()):
                 raise
             try:
-                self._add_in_float(step, inputs, outputs)
+                self._add_in_float(step, inputs, outputs, computed)
             except OperandTypeError:
                 raise mistyped from None
 
@@ -142,19 +147,20 @@ class Call:
         return self.step(Dequantize(), operand, like=REAL) if operand.type.is_quantized else operand
 
     def _add_in_float(
-        self, step: Op | type[Op], inputs: Sequence[Argument], outputs: Sequence[Operand]
+        self,
+        step: Op | type[Op],
+        inputs: Sequence[Argument],
+        outputs: Sequence[Operand],
+        computed: Mapping[str, Operand] | None = None,
     ) -> None:
         reals = [self.real(x) if isinstance(x, Operand) else x for x in inputs]
         results = [Operand(REAL) if x.type.is_quantized else x for x in outputs]
-        self.scope.builder.append(step, reals, results)
+        self.scope.builder.append(
+            step,
+            reals,
+            results,
+            computed and {field: self.real(x) for field, x in computed.items()},
+        )
         for result, output in zip(results, outputs, strict=True):
             if result is not output:
                 self.add(Quantize(), [result], [output])
-
-
-Rule: TypeAlias = Callable[[Call], None]
-
-
-def same(step: Op | type[Op]) -> Rule:
-    """The rule of an operator that is this operation, on the same inputs."""
-    return lambda call: call.finish(step, *call.inputs)

@@ -1,11 +1,12 @@
-"""Rules for IF and WHILE."""
+"""Readers of IF and WHILE."""
 
 from collections.abc import Sequence
 
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.slots import BOOL8
-from nnapi_py.formats.tflite.call import Call, Rule
+from nnapi_py.formats.tflite.call import Call
+from nnapi_py.formats.tflite.rows import Row
 from nnapi_py.formats.tflite.tensors import sure_shape
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops.control_flow import If, While
@@ -30,20 +31,19 @@ def _declare_results(call: Call) -> None:
         output.type = output.type.with_shape(sure_shape(call.scope.tensors[index]))
 
 
-def _if(call: Call) -> None:
+def if_(call: Call, row: Row) -> None:
+    """Read IF."""
     condition, *arguments = call.inputs
     branches = [_callee(call, role, arguments, call.outputs) for role in ("then", "else")]
     _declare_results(call)
     call.finish(If, condition, *branches, *arguments)
 
 
-def _while(call: Call) -> None:
+def while_(call: Call, row: Row) -> None:
+    """Read WHILE."""
     values = call.inputs
     if [x.type.code for x in values] != [x.type.code for x in call.outputs]:
         raise BadDataError("its outputs differ from its inputs; expected the same types")
     test, body = _callee(call, "cond", values, [_TRUTH]), _callee(call, "body", values, values)
     _declare_results(call)
     call.finish(While, test, body, *values)
-
-
-RULES: dict[str, Rule] = {"IF": _if, "WHILE": _while}

@@ -1,4 +1,4 @@
-"""Rules for the two custom operators that published models commonly have."""
+"""Readers of the two custom operators that published models commonly have."""
 
 import struct
 from collections.abc import Mapping
@@ -8,8 +8,9 @@ from flatbuffers import flexbuffers
 
 from nnapi_py.core.codes import PaddingCode
 from nnapi_py.core.errors import BadDataError
-from nnapi_py.formats.tflite.call import INDEX, REAL, Call, Rule
-from nnapi_py.formats.tflite.layers import transpose_conv
+from nnapi_py.formats.tflite.call import INDEX, REAL, Call
+from nnapi_py.formats.tflite.layers import append_transposed
+from nnapi_py.formats.tflite.rows import Row
 from nnapi_py.ir.builder import constant
 from nnapi_py.ops.arithmetic import Div
 from nnapi_py.ops.conversion import Cast
@@ -28,7 +29,7 @@ _DETECTION_OPTIONS = {
 }
 
 
-def _transpose_conv_with_bias(call: Call) -> None:
+def transpose_conv_with_bias(call: Call, row: Row) -> None:
     """MediaPipe's. Its options are a C struct, and only the output tensor tells its shape."""
     options = call.operator.custom_options
     if len(options) < _PADDING_AND_STRIDE.size:
@@ -36,7 +37,7 @@ def _transpose_conv_with_bias(call: Call) -> None:
     padding, *stride = _PADDING_AND_STRIDE.unpack_from(options)
     shape = constant(call.scope.tensors[call.operator.outputs[0]].shape)
     code = PaddingCode.SAME if padding == PaddingCode.SAME else PaddingCode.VALID
-    transpose_conv(call, [*map(call.input, range(3))], shape, code, Size(*stride))
+    append_transposed(call, [*map(call.input, range(3))], shape, code, Size(*stride))
 
 
 def _numbers(flexbuffer: bytes, defaults: Mapping[str, float]) -> dict[str, float]:
@@ -57,7 +58,8 @@ def _numbers(flexbuffer: bytes, defaults: Mapping[str, float]) -> dict[str, floa
     return numbers
 
 
-def _detection_postprocess(call: Call) -> None:
+def detection_postprocess(call: Call, row: Row) -> None:
+    """Read TFLite_Detection_PostProcess."""
     options = _numbers(call.operator.custom_options, _DETECTION_OPTIONS)
     deltas, scores, anchors = (call.real(call.input(position)) for position in range(3))
     boxes, classes, kept_scores, count = map(call.result, range(4))
@@ -83,9 +85,3 @@ def _detection_postprocess(call: Call) -> None:
     call.add(Cast(), [labels], [classes])
     per_box = 1 if op.use_regular_nms else min(op.max_classes_per_detection, options["num_classes"])
     call.add(Div(), [call.step(Cast(), places, like=REAL), constant([per_box], REAL)], [count])
-
-
-RULES: dict[str, Rule] = {
-    "CUSTOM:Convolution2DTransposeBias": _transpose_conv_with_bias,
-    "CUSTOM:TFLite_Detection_PostProcess": _detection_postprocess,
-}

@@ -1,7 +1,6 @@
-"""Rules for the operators that have weights or windows."""
+"""Readers of the operators that have weights or windows."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -9,31 +8,15 @@ from nnapi_py.core.codes import FuseCode, PaddingCode
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.slots import FLOAT32, INT32, QUANT8, QUANT8_SIGNED
-from nnapi_py.formats.tflite.call import Call, Rule, same
+from nnapi_py.formats.tflite.call import Call
+from nnapi_py.formats.tflite.rows import Row
 from nnapi_py.ir.builder import Argument, constant, value_of
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops.conversion import Dequantize
-from nnapi_py.ops.convolution import Conv2D, DepthwiseConv2D, GroupedConv2D, TransposeConv2D
-from nnapi_py.ops.lookup import EmbeddingLookup, HashtableLookup, LshProjection, LshType
-from nnapi_py.ops.matmul import BatchMatmul, FullyConnected
-from nnapi_py.ops.pooling import AveragePool2D, L2Pool2D, MaxPool2D, Pool
+from nnapi_py.ops.convolution import Conv2D, GroupedConv2D, TransposeConv2D
+from nnapi_py.ops.lookup import EmbeddingLookup, LshProjection, LshType
 from nnapi_py.ops.reshaping import Reshape
-from nnapi_py.ops.resize import Resize, ResizeBilinear, ResizeNearestNeighbor
 from nnapi_py.ops.window import Size
-
-
-def _window(call: Call) -> dict[str, Any]:
-    options = call.options
-    return {
-        "padding": PaddingCode.VALID if options["padding"] else PaddingCode.SAME,
-        "stride": Size(options["strideW"], options["strideH"]),
-        "activation": call.activation,
-    }
-
-
-def _dilated_window(call: Call) -> dict[str, Any]:
-    dilation = Size(call.options["dilationWFactor"], call.options["dilationHFactor"])
-    return {**_window(call), "dilation": dilation}
 
 
 def _image_dims(call: Call, position: int) -> tuple[int, ...]:
@@ -63,30 +46,32 @@ def _layer(x: Operand, weights: Operand, bias: Operand | None, units: int) -> li
     return [x, weights_for(x, weights), bias]
 
 
-def _conv(call: Call) -> None:
+def conv(call: Call, row: Row) -> None:
+    """Read CONV_2D, which is grouped if its filter is shallower than its input."""
     filters, _, _, filter_depth = _image_dims(call, 1)
     tensors = _layer(call.input(0), call.input(1), call.optional(2), filters)
     groups = (0, *call.dims(0))[-1] // max(filter_depth, 1)
-    window = _dilated_window(call)
+    window = row.fields(call)
     call.finish(
         GroupedConv2D(groups=groups, **window) if groups > 1 else Conv2D(**window), *tensors
     )
 
 
-def _depthwise_conv(call: Call) -> None:
+def depthwise_conv(call: Call, row: Row) -> None:
+    """Read DEPTHWISE_CONV_2D."""
     # Converters have stored wrong multipliers, so TensorFlow Lite goes by the shapes.
     filters, depth = _image_dims(call, 1)[3], _image_dims(call, 0)[3]
-    op = DepthwiseConv2D(multiplier=filters // max(depth, 1), **_dilated_window(call))
+    op = row.op(call, multiplier=filters // max(depth, 1))
     call.finish(op, *_layer(call.input(0), call.input(1), call.optional(2), filters))
 
 
-def _transpose_conv(call: Call) -> None:
-    window = _window(call)
+def transpose_conv(call: Call, row: Row) -> None:
+    """Read TRANSPOSE_CONV."""
     tensors = _layer(call.input(2), call.input(1), call.optional(3), _image_dims(call, 1)[0])
-    transpose_conv(call, tensors, call.indexes(0), **window)
+    append_transposed(call, tensors, call.indexes(0), **row.fields(call))
 
 
-def transpose_conv(
+def append_transposed(
     call: Call,
     tensors: list[Operand],
     shape: Operand,
@@ -106,12 +91,13 @@ def transpose_conv(
     call.finish(TransposeConv2D, *operands, True)
 
 
-def _fully_connected(call: Call) -> None:
+def fully_connected(call: Call, row: Row) -> None:
+    """Read FULLY_CONNECTED, in NNAPI's own form wherever the shapes allow."""
     if call.options["weightsFormat"]:
         raise BadDataError("its weights are shuffled; expected the default format")
     x, units = call.input(0), (*call.dims(1), 0)[0]
     tensors = _layer(x, call.input(1), call.optional(2), units)
-    op = FullyConnected(activation=call.activation)
+    op = row.op(call, keep_dims=False)
     if not call.options["keepNumDims"] or len(x.type.shape or ()) == 2:
         call.finish(op, *tensors)
     elif x.type.is_static:
@@ -120,12 +106,8 @@ def _fully_connected(call: Call) -> None:
         call.finish(replace(op, keep_dims=True), *tensors)
 
 
-def _batch_matmul(call: Call) -> None:
-    op = BatchMatmul(transpose_a=call.options["adjointLhs"], transpose_b=call.options["adjointRhs"])
-    call.finish(op, *call.inputs)
-
-
-def _embedding_lookup(call: Call) -> None:
+def embedding_lookup(call: Call, row: Row) -> None:
+    """Read EMBEDDING_LOOKUP, which may also dequantise the rows."""
     lookups, table = call.indexes(0), weights_for(call.output, call.input(1))
     if table.type.code is call.output.type.code or table.type.channels:
         call.finish(EmbeddingLookup(), lookups, table)
@@ -133,44 +115,16 @@ def _embedding_lookup(call: Call) -> None:
         call.finish(Dequantize(), call.step(EmbeddingLookup(), lookups, table, like=table.type))
 
 
-def _pool(kind: type[Pool]) -> Rule:
-    def rule(call: Call) -> None:
-        size = Size(call.options["filterWidth"], call.options["filterHeight"])
-        call.finish(kind(size=size, **_window(call)), *call.inputs)
-
-    return rule
-
-
-def _resize(kind: type[Resize]) -> Rule:
-    def rule(call: Call) -> None:
-        x, size = call.input(0), call.input(1)
-        corners, centers = (bool(call.options[x]) for x in ("alignCorners", "halfPixelCenters"))
-        if (lengths := value_of(size)) is None or size.type != OperandType(INT32, (2,)):
-            call.finish(kind, x, size, False, corners, centers)
-        else:
-            area = Size(*lengths[::-1].tolist())
-            call.finish(kind(size=area, align_corners=corners, half_pixel_centers=centers), x)
-
-    return rule
+def resize(call: Call, row: Row) -> None:
+    """Read a resize, whose size is one tensor [height, width]."""
+    x, size = call.input(0), call.input(1)
+    if (lengths := value_of(size)) is None or size.type != OperandType(INT32, (2,)):
+        call.add(row.op(call, size=()), [x], call.outputs, {"size": size})
+    else:
+        call.finish(row.op(call, size=Size(*lengths[::-1].tolist())), x)
 
 
-def _lsh_projection(call: Call) -> None:
+def lsh_projection(call: Call, row: Row) -> None:
+    """Read LSH_PROJECTION, whose sparse type is NNAPI's newer one."""
     kind = LshType.DENSE if call.options["type"] == LshType.DENSE else LshType.SPARSE
     call.finish(LshProjection(projection_type=kind), call.input(0), call.input(1), call.optional(2))
-
-
-RULES: dict[str, Rule] = {
-    "CONV_2D": _conv,
-    "DEPTHWISE_CONV_2D": _depthwise_conv,
-    "TRANSPOSE_CONV": _transpose_conv,
-    "FULLY_CONNECTED": _fully_connected,
-    "BATCH_MATMUL": _batch_matmul,
-    "EMBEDDING_LOOKUP": _embedding_lookup,
-    "HASHTABLE_LOOKUP": same(HashtableLookup()),
-    "LSH_PROJECTION": _lsh_projection,
-    "AVERAGE_POOL_2D": _pool(AveragePool2D),
-    "MAX_POOL_2D": _pool(MaxPool2D),
-    "L2_POOL_2D": _pool(L2Pool2D),
-    "RESIZE_BILINEAR": _resize(ResizeBilinear),
-    "RESIZE_NEAREST_NEIGHBOR": _resize(ResizeNearestNeighbor),
-}

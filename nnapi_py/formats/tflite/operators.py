@@ -1,4 +1,4 @@
-"""The rule that translates each operator, by the operator's name."""
+"""The operator table: which operation each operator of .tflite and .circle files is."""
 
 from nnapi_py.formats.tflite import (
     control_flow,
@@ -9,9 +9,154 @@ from nnapi_py.formats.tflite import (
     normalization,
     recurrent,
 )
+from nnapi_py.formats.tflite.rows import Options, Reader, Row, options
+from nnapi_py.ops import BY_NAME
 
-RULES = {
-    name: rule
-    for family in (layers, mathematics, movement, normalization, recurrent, control_flow, custom)
-    for name, rule in family.RULES.items()
+# These have the name of their operation, its tensors for inputs, and no options.
+_NAMESAKES = """
+    ABS ATAN2 CAST CEIL COMPLEX_ABS COS ELU EQUAL EXP FLOOR FLOOR_DIV FLOOR_MOD GATHER_ND GREATER
+    GREATER_EQUAL HARD_SWISH HASHTABLE_LOOKUP IMAG LESS LESS_EQUAL LOG LOGICAL_AND LOGICAL_NOT
+    LOGICAL_OR LOGISTIC LOG_SOFTMAX MAXIMUM MINIMUM NEG NOT_EQUAL POW PRELU QUANTIZE REAL RELU RELU6
+    ROUND RSQRT SHAPE SIGN SIN SQRT SQUARE SQUARED_DIFFERENCE TANH WHERE
+"""
+
+_FUSED = {"activation": "fusedActivationFunction"}
+_WINDOW = {"padding": "padding", "stride": ("strideW", "strideH"), **_FUSED}
+_DILATED = {**_WINDOW, "dilation": ("dilationWFactor", "dilationHFactor")}
+_POOL = options("Pool2D", size=("filterWidth", "filterHeight"), **_WINDOW)
+_RESIZE = {"align_corners": "alignCorners", "half_pixel_centers": "halfPixelCenters"}
+_REDUCER = options("Reducer", keep_dims="keepDims")
+_MASKS = {
+    "begin_mask": "beginMask",
+    "end_mask": "endMask",
+    "shrink_axis_mask": "shrinkAxisMask",
+    "ellipsis_mask": "ellipsisMask",
+    "new_axis_mask": "newAxisMask",
 }
+_CELL = {"cell_clip": "cellClip", "projection_clip": "projClip", **_FUSED}
+_SEQUENCE = {"time_major": "timeMajor"}
+_BOTH_WAYS = {"merge_outputs": "mergeOutputs", **_SEQUENCE}
+
+
+def _row(
+    operator: str,
+    inputs: str = "",
+    options: Options = Options(),  # noqa: B008
+    *,
+    kind: str = "",
+    read: Reader | None = None,
+) -> Row:
+    """Return the row of an operator whose operation has the same name, or else `kind`."""
+    return Row(operator, BY_NAME[kind or operator], tuple(inputs.split()), options, read)
+
+
+# fmt: off
+_ROWS = (
+    *map(_row, _NAMESAKES.split()),
+
+    # Layers
+    _row("CONV_2D", "", options("Conv2D", **_DILATED), read=layers.conv),
+    _row("DEPTHWISE_CONV_2D", "",
+         options("DepthwiseConv2D", multiplier="depthMultiplier", **_DILATED),
+         read=layers.depthwise_conv),
+    _row("TRANSPOSE_CONV", "output_shape filter input bias", options("TransposeConv", **_WINDOW),
+         kind="TRANSPOSE_CONV_2D", read=layers.transpose_conv),
+    _row("FULLY_CONNECTED", "", options("FullyConnected", keep_dims="keepNumDims", **_FUSED),
+         read=layers.fully_connected),
+    _row("BATCH_MATMUL", "",
+         options("BatchMatMul", transpose_a="adjointLhs", transpose_b="adjointRhs")),
+    _row("EMBEDDING_LOOKUP", read=layers.embedding_lookup),
+    _row("LSH_PROJECTION", "", options("LSHProjection"), read=layers.lsh_projection),
+    _row("AVERAGE_POOL_2D", "", _POOL),
+    _row("MAX_POOL_2D", "", _POOL),
+    _row("L2_POOL_2D", "", _POOL),
+    _row("RESIZE_BILINEAR", "input size", options("ResizeBilinear", **_RESIZE), read=layers.resize),
+    _row("RESIZE_NEAREST_NEIGHBOR", "input size", options("ResizeNearestNeighbor", **_RESIZE),
+         read=layers.resize),
+
+    # Element by element
+    _row("ADD", "", options("Add", **_FUSED)),
+    _row("SUB", "", options("Sub", **_FUSED)),
+    _row("MUL", "", options("Mul", **_FUSED)),
+    _row("DIV", "", options("Div", **_FUSED), read=mathematics.divide),
+    Row("ADD_N", read=mathematics.add_all),
+    _row("RELU_N1_TO_1", kind="RELU1"),
+    Row("RELU_0_TO_1", read=mathematics.relu_0_to_1),
+    _row("LEAKY_RELU", "", options("LeakyRelu", alpha="alpha")),
+    _row("GELU", "", options("Gelu", approximate="approximate")),
+    _row("DEQUANTIZE", read=mathematics.dequantize),
+    _row("SELECT_V2", kind="SELECT"),
+    Row("SELECT", read=mathematics.select_rows),
+
+    # Along axes
+    _row("SOFTMAX", "", options("Softmax", beta="beta")),
+    _row("SUM", "input axes", _REDUCER, kind="REDUCE_SUM"),
+    *(_row(name, "input axes", _REDUCER) for name in (
+        "MEAN", "REDUCE_ALL", "REDUCE_ANY", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD")),
+    _row("ARG_MAX", "input axis", options("ArgMax"), kind="ARGMAX"),
+    _row("ARG_MIN", "input axis", options("ArgMin"), kind="ARGMIN"),
+    _row("CUMSUM", "input axis", options("Cumsum", exclusive="exclusive", reverse="reverse")),
+    _row("TOPK_V2", "input k", read=mathematics.top_k),
+    _row("RFFT2D", "input fft_length"),
+    _row("L2_NORMALIZATION", "", options("L2Norm")),
+    _row("LOCAL_RESPONSE_NORMALIZATION", "", options(
+        "LocalResponseNormalization", radius="radius", bias="bias", alpha="alpha", beta="beta")),
+    Row("INSTANCE_NORM", read=normalization.instance),
+    Row("RMS_NORM", read=normalization.root_mean_square),
+
+    # Movement
+    _row("RESHAPE", "input shape", read=movement.reshape),
+    _row("SQUEEZE", "", options("Squeeze", axes="squeezeDims")),
+    _row("EXPAND_DIMS", "input axis"),
+    _row("TRANSPOSE", "input axes"),
+    _row("REVERSE_V2", "input axes", kind="REVERSE"),
+    _row("TILE", "input multiples"),
+    _row("BROADCAST_TO", "input shape"),
+    _row("SLICE", "input begin size"),
+    _row("STRIDED_SLICE", "input begin end strides", options("StridedSlice", **_MASKS),
+         read=movement.strided_slice),
+    _row("PAD", "input paddings", read=movement.pad),
+    _row("PADV2", "input paddings value", kind="PAD_V2", read=movement.pad),
+    _row("MIRROR_PAD", "input paddings", options("MirrorPad", mode="mode")),
+    _row("SPACE_TO_BATCH_ND", "input block_shape paddings"),
+    _row("BATCH_TO_SPACE_ND", "input block_shape crops", read=movement.batch_to_space),
+    _row("SPACE_TO_DEPTH", "", options("SpaceToDepth", block_size="blockSize")),
+    _row("DEPTH_TO_SPACE", "", options("DepthToSpace", block_size="blockSize")),
+    _row("CONCATENATION", "", options("Concatenation", axis="axis"), read=movement.join),
+    _row("PACK", "", options("Pack", axis="axis"), read=movement.join),
+    _row("UNPACK", "", options("Unpack", axis="axis", count="num"), read=movement.split),
+    _row("SPLIT", "axis input", options("Split", count="numSplits"), read=movement.split),
+    _row("SPLIT_V", "input sizes axis", options("SplitV")),
+    _row("GATHER", "", options("Gather", axis="axis", batch_dims="batchDims"),
+         read=movement.gather),
+    _row("SCATTER_ND", "indices updates shape"),
+
+    # New tensors
+    _row("ONE_HOT", "indices depth on off", options("OneHot", axis="axis")),
+    _row("FILL", "shape value", read=movement.fill),
+    _row("RANGE", "start limit delta"),
+    _row("RANK", read=movement.rank),
+    Row("ZEROS_LIKE", read=movement.zeros_like),
+    Row("DENSIFY", read=movement.densify),
+
+    # Recurrent layers
+    _row("RNN", "", options("RNN", **_FUSED), read=recurrent.step),
+    _row("SVDF", "", options("SVDF", rank="rank", **_FUSED), read=recurrent.step),
+    _row("LSTM", "", options("LSTM", **_CELL), read=recurrent.lstm),
+    _row("UNIDIRECTIONAL_SEQUENCE_RNN", "", options("SequenceRNN", **_FUSED, **_SEQUENCE),
+         read=recurrent.sequence),
+    _row("UNIDIRECTIONAL_SEQUENCE_LSTM", "",
+         options("UnidirectionalSequenceLSTM", **_CELL, **_SEQUENCE), read=recurrent.sequence_lstm),
+    _row("BIDIRECTIONAL_SEQUENCE_RNN", "",
+         options("BidirectionalSequenceRNN", **_FUSED, **_BOTH_WAYS), read=recurrent.sequence),
+    _row("BIDIRECTIONAL_SEQUENCE_LSTM", "",
+         options("BidirectionalSequenceLSTM", **_CELL, **_BOTH_WAYS), read=recurrent.sequence),
+
+    # Control flow, and custom operators
+    _row("IF", "", options("If"), read=control_flow.if_),
+    _row("WHILE", "", options("While"), read=control_flow.while_),
+    Row("CUSTOM:Convolution2DTransposeBias", read=custom.transpose_conv_with_bias),
+    Row("CUSTOM:TFLite_Detection_PostProcess", read=custom.detection_postprocess),
+)
+# fmt: on
+OPERATORS = {row.operator: row for row in _ROWS}

@@ -10,7 +10,7 @@ from nnapi_py.core.types import OperandType
 from nnapi_py.formats.files import corrupt
 from nnapi_py.formats.tflite import tensors
 from nnapi_py.formats.tflite.call import Call
-from nnapi_py.formats.tflite.operators import RULES
+from nnapi_py.formats.tflite.operators import OPERATORS
 from nnapi_py.formats.tflite.reader import StoredTensor, Subgraph, shown
 from nnapi_py.ir.builder import ModelBuilder
 from nnapi_py.ir.spec import ModelSpec, Operand
@@ -53,11 +53,11 @@ class _File:
         subgraph = self._subgraphs[index]
         scope = _Scope(subgraph, self, is_main=index == 0)
         for number, operator in enumerate(subgraph.operators):
-            if (rule := RULES.get(operator.name)) is None:
+            if (row := OPERATORS.get(operator.name)) is None:
                 self.refused[operator.name] = operator.name
                 continue
             try:
-                rule(Call(operator, scope))
+                row.translate(Call(operator, scope))
             except Error as error:
                 place = f"operator {number}" + f" of subgraph {index}" * (index > 0)
                 self.refused.setdefault(operator.name, f"{operator.name} ({place}: {error})")

@@ -1,0 +1,112 @@
+"""What a row of the operator table says, and how a regular operator is read by it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from enum import EnumType
+from typing import Any, NamedTuple, TypeAlias, cast
+
+from nnapi_py.core.codes import PaddingCode
+from nnapi_py.core.errors import BadDataError
+from nnapi_py.declare.slots import N, Slot
+from nnapi_py.formats.tflite.call import Call
+from nnapi_py.ir.spec import Operand
+from nnapi_py.ops import Op
+
+# By the number that the schema gives each.
+PADDINGS = (PaddingCode.SAME, PaddingCode.VALID)
+
+
+class Options(NamedTuple):
+    """The schema's table of an operator's options, and which option holds each field.
+
+    A field that is a tuple has an option for each member.
+    """
+
+    table: str = ""
+    fields: Mapping[str, Sequence[str]] = {}
+
+
+def options(table: str, **fields: Sequence[str]) -> Options:
+    """Describe the schema's table `<table>Options`."""
+    return Options(f"{table}Options", fields)
+
+
+class Row(NamedTuple):
+    """An operator of the file format and the operation that it is, for reading and for writing.
+
+    `inputs` names each of the operator's inputs, by a tensor's role or by a field. By default they
+    are the operation's tensors. `read` reads an operator that departs from its row in some case,
+    or that is no single operation and so has no `kind`.
+    """
+
+    operator: str
+    kind: type[Op] | None = None
+    inputs: tuple[str, ...] = ()
+    options: Options = Options()
+    read: "Reader | None" = None
+
+    def translate(self, call: Call) -> None:
+        """Append what the operator computes to the model."""
+        if self.read:
+            self.read(call, self)
+        else:
+            self.append(call)
+
+    def fields(self, call: Call) -> dict[str, Any]:
+        """Return the fields that the operator's options give."""
+        return {
+            field: _field(call, self._slot(field), names)
+            for field, names in self.options.fields.items()
+        }
+
+    def op(self, call: Call, **fields: Any) -> Any:
+        """Return the operation, with the fields that the options give and then these."""
+        return self._kind(**self.fields(call) | fields)
+
+    def append(self, call: Call, **fields: Any) -> None:
+        """Append the operation as the row describes it, with these fields in place of its own."""
+        slots = [slot for slot in self._kind.forms[0].inputs if slot.parameter is None]
+        places = {name: position for position, name in enumerate(self.inputs)}
+        tensors: list[Operand | None] = []
+        for number, slot in enumerate(slots):
+            position = places.pop(slot.role, number)
+            read = call.optional if slot.optional else call.input
+            tensors += call.inputs if slot.many else [read(position)]
+        if not (self.inputs or slots[-1].many) and len(call.operator.inputs) > len(slots):
+            raise BadDataError(f"it has {len(call.operator.inputs)} inputs; expected {len(slots)}")
+        # A tensor's type may fix that of the indexes. Otherwise they are narrowed to NNAPI's.
+        narrows = all(slot.type != N for slot in slots)
+        computed = {}
+        for field, position in places.items():
+            slot = self._slot(field)
+            if slot.is_scalar:
+                fields[field] = call.integer(position)
+            else:
+                read = call.indexes if narrows and slot.type == N else call.input
+                fields[field], computed[field] = (), read(position)
+        call.add(self.op(call, **fields), tensors, call.outputs, computed)
+
+    @property
+    def _kind(self) -> type[Op]:
+        assert self.kind is not None
+        return self.kind
+
+    def _slot(self, field: str) -> Slot:
+        slots = (slot for form in self._kind.forms for slot in form.inputs)
+        return next(slot for slot in slots if slot.parameter and slot.parameter.field == field)
+
+
+Reader: TypeAlias = Callable[[Call, Row], None]
+
+
+def _field(call: Call, slot: Slot, names: Sequence[str]) -> object:
+    assert slot.parameter is not None
+    parse, group = slot.parameter.parse, slot.parameter.group
+    if not isinstance(names, str):
+        members = tuple(call.options[name] for name in names)
+        return group(*members) if group else members
+    value = call.options[names]
+    if parse is PaddingCode:
+        return PADDINGS[bool(value)]
+    if isinstance(parse, EnumType):
+        return call.choice(names, cast("Any", parse))
+    return parse(value) if slot.is_scalar else value or None
