@@ -9,12 +9,14 @@ from nnapi_py.kernels.window import taps
 from nnapi_py.kernels.wrappers import channels_last
 from nnapi_py.ops.convolution import (
     Conv2D,
+    Conv3D,
     Convolution,
     DepthwiseConv2D,
     GroupedConv2D,
     TransposeConv2D,
     TransposeConvEx,
 )
+from nnapi_py.ops.window import Axis
 
 
 @kernel(Conv2D, GroupedConv2D)
@@ -72,3 +74,16 @@ def transpose_conv_ex(
 ) -> Array:
     result: Array = transpose_conv_2d(op.standard, x, weights, None, out=out)
     return result
+
+
+@kernel(Conv3D)
+def conv_3d(
+    op: Conv3D, x: TypedArray, weights: TypedArray, bias: TypedArray | None, out: TypedArray
+) -> Array:
+    volumes, filters = factors(x, weights)
+    axes = op.axes(x.type, weights.type)
+    sums = np.zeros(out.type.dims)
+    for tap in np.ndindex(filters.shape[:3]):
+        targets, sources = zip(*map(Axis.meetings, axes, tap), strict=True)
+        sums[:, *targets] += volumes[:, *sources] @ filters[tap]
+    return layer_output(sums, x, weights, bias, out, op.activation)

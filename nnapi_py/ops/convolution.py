@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Self
 
-from nnapi_py.core.codes import Layout, OperationCode, PaddingCode
+from nnapi_py.core.codes import FuseCode, Layout, OperationCode, PaddingCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, as_nhwc, from_nhwc
@@ -35,6 +35,7 @@ from nnapi_py.declare.slots import (
     typings,
     vector,
 )
+from nnapi_py.declare.vectors import checked_sizes, require_length, row
 from nnapi_py.declare.weights import MIXED_TYPINGS, scales_along
 from nnapi_py.ops.window import (
     DILATION,
@@ -283,3 +284,51 @@ class TransposeConvEx(Op, code=OperationCode.TRANSPOSE_CONV_EX):
 
     def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
         return self.standard.multiply_adds(inputs[::-1], output)
+
+
+class Conv3D(Op, name="CONV_3D"):
+    """Convolves [batch, depth, height, width, channels] with a filter.
+
+    The filter is [depth, height, width, input channels, output channels].
+    """
+
+    padding: PaddingCode = PaddingCode.VALID
+    stride: tuple[int, ...] = (1, 1, 1)
+    dilation: tuple[int, ...] = (1, 1, 1)
+    activation: FuseCode = FuseCode.NONE
+
+    forms = (
+        Form(
+            (
+                *_tensors()[:2],
+                tensor("bias", B, optional=True),
+                *IMPLICIT_PADDING,
+                row("stride"),
+                row("dilation"),
+                ACTIVATION,
+            )
+        ),
+    )
+    types = typings(*FLOATS)
+
+    def axes(self, x: OperandType, weights: OperandType) -> list[Axis]:
+        """Return the filter's path along the depth, the height and the width."""
+        lengths = zip(x.dims[1:4], weights.dims[:3], self.stride, self.dilation, strict=True)
+        axes = [Axis(*each, before=0, after=0) for each in lengths]
+        return (
+            [axis.padded_to_same() for axis in axes] if self.padding is PaddingCode.SAME else axes
+        )
+
+    def infer(self, x: OperandType, weights: OperandType, bias: OperandType | None) -> Dims:
+        require_rank(x, "input", 5)
+        require_rank(weights, "filter", 5)
+        *taps, _, filters = checked_sizes(weights.dims, "filter's shape", least=1)
+        require_dims(weights, "filter", [*taps, x.dims[4], filters])
+        if bias:
+            require_dims(bias, "bias", [filters])
+        for role, steps in (("stride", self.stride), ("dilation", self.dilation)):
+            require_length(checked_sizes(steps, role, least=1), role, 3)
+        return (x.dims[0], *(axis.steps for axis in self.axes(x, weights)), filters)
+
+    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
+        return output.size * inputs[1].size // output.dims[4]

@@ -185,6 +185,9 @@ def movement():
 
 
 def layers():
+    steps_3d = {"options": "Conv3D", "strideD": 2, "strideH": 1, "strideW": 3, "dilationHFactor": 2}
+    yield op("CONV_3D", x(2, 5, 6, 7, 2), w(2, 3, 2, 2, 4), w(4), **steps_3d)
+    yield op("CONV_3D", x(1, 4, 6, 4, 3), w(3, 2, 1, 3, 2), padding=VALID, **steps_3d)
     stride = {"strideW": 2, "strideH": 1}
     dilated = {"strideW": 1, "strideH": 1, "dilationWFactor": 2, "padding": VALID}
     conv = {"options": "Conv2D", **stride}

@@ -47,6 +47,8 @@ class OperationMethods(ControlFlowMethods):
         """Joins tensors end to end along `axis`."""
     def conv_2d(self, x: TensorLike, filter: TensorLike, bias: TensorLike | None = None, *, layout: Literal['nhwc', 'nchw'] = 'nhwc', padding: Padding = 'valid', stride: Pair = 1, activation: Literal['none', 'relu', 'relu1', 'relu6'] = 'none', dilation: Pair = 1, quantization: Quantization = None) -> Tensor:
         """Convolves an image with a filter [output depth, height, width, input depth]."""
+    def conv_3d(self, x: TensorLike, filter: TensorLike, bias: TensorLike | None = None, *, padding: Literal['same', 'valid'] = 'valid', stride: Integers = (1, 1, 1), dilation: Integers = (1, 1, 1), activation: Literal['none', 'relu', 'relu1', 'relu6'] = 'none') -> Tensor:
+        """Convolves [batch, depth, height, width, channels] with a filter."""
     def cos(self, x: TensorLike, *, quantization: Quantization = None) -> Tensor:
         """The cosine of an angle in radians."""
     def cumsum(self, x: TensorLike, axis: int = 0, *, exclusive: bool = False, reverse: bool = False) -> Tensor:

@@ -56,6 +56,9 @@ _ROWS = (
 
     # Layers
     _row("CONV_2D", "", options("Conv2D", **_DILATED), read=layers.conv),
+    _row("CONV_3D", "", options(
+        "Conv3D", padding="padding", stride=("strideD", "strideH", "strideW"),
+        dilation=("dilationDFactor", "dilationHFactor", "dilationWFactor"), **_FUSED)),
     _row("DEPTHWISE_CONV_2D", "",
          options("DepthwiseConv2D", multiplier="depthMultiplier", **_DILATED),
          read=layers.depthwise_conv),
