@@ -6,8 +6,10 @@ import numpy as np
 
 from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import require
-from nnapi_py.core.shapes import Dims
+from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.builder import Builder, Symbol
+from nnapi_py.declare.decomposition import always, decomposition
 from nnapi_py.declare.method import REQUIRED, arguments
 from nnapi_py.declare.op import Op
 from nnapi_py.declare.slots import (
@@ -28,6 +30,7 @@ from nnapi_py.declare.slots import (
     typings,
 )
 from nnapi_py.declare.vectors import checked_sizes, row, single
+from nnapi_py.ops.comparison import Select
 
 
 class Fill(Op, code=OperationCode.FILL, level=4):
@@ -86,3 +89,19 @@ class Shape(Op, name="SHAPE"):
 
     def infer(self, x: OperandType) -> Dims:
         return (x.rank,)
+
+
+class MatrixDiag(Op, name="MATRIX_DIAG"):
+    """A square matrix for each row of the input, with the row on its diagonal and 0 elsewhere."""
+
+    forms = (Form((INPUT,)),)
+    types = Select.types
+
+    def infer(self, x: OperandType) -> Dims:
+        return (*x.dims, x.dims[normalize_axis(-1, x.rank)])
+
+    @decomposition(exact=always)
+    def as_select(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        places = np.arange(x.type.dims[-1])
+        is_diagonal = b.equal(b.constant(places[:, np.newaxis]), b.constant(places))
+        return b.select(is_diagonal, b.expand_dims(x, axis=-1), b.constant([0], x.type))

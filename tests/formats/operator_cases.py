@@ -181,6 +181,8 @@ def movement():
     yield op("FILL", const([2, 3]), given(7, "int64"), out="int64")
     yield op("RANGE", const(2), given(11), const(3), out="int32")
     yield op("SHAPE", x(2, 3), out="int32", options="Shape", outType=INT32)
+    yield op("MATRIX_DIAG", x(2, 3))
+    yield op("MATRIX_DIAG", given([4, -5]), out="int32")
     yield op("RANK", x(2, 3, 1), out="int32")
 
 

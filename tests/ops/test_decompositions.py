@@ -4,17 +4,24 @@ import numpy as np
 import pytest
 
 from nnapi_py.ir.parts import trace
-from nnapi_py.kernels.decomposed import evaluate
+from nnapi_py.kernels import base
+from nnapi_py.kernels.decomposed import decomposed, evaluate
 from nnapi_py.ops import BY_NAME
 from tests.ops.decomposition_cases import CASES
 from tests.support import run_op, tensor
+
+
+def has_own_kernel(kind):
+    """The decomposition of any other operation defines it, and has tests like a kernel's."""
+    return base._find(kind) is not decomposed
+
 
 SEEDS = range(40)
 DECOMPOSITIONS = {
     f"{kind.name} {decomposition.name}": (kind, decomposition)
     for kind in BY_NAME.values()
     for decomposition in kind.decompositions
-    if not kind.name.endswith("_EX")
+    if not kind.name.endswith("_EX") and has_own_kernel(kind)
 }
 
 

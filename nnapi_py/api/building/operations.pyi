@@ -135,6 +135,8 @@ class OperationMethods(ControlFlowMethods):
         """For each of the seeds [functions, bits], the sign of the sum of the input rows' hashes."""
     def lstm(self, x: TensorLike, layer: LstmLayer, *, cell_clip: float = 0.0, projection_clip: float = 0.0, activation: Literal['none', 'relu', 'relu1', 'relu6', 'tanh', 'sigmoid'] = 'tanh') -> list[Tensor]:
         """One step of an LSTM. The scratch output is a driver's working memory, and holds no result."""
+    def matrix_diag(self, x: TensorLike) -> Tensor:
+        """A square matrix for each row of the input, with the row on its diagonal and 0 elsewhere."""
     def max_pool_2d(self, x: TensorLike, size: Pair, *, layout: Literal['nhwc', 'nchw'] = 'nhwc', padding: Padding = 'valid', stride: Pair = 1, activation: Literal['none', 'relu', 'relu1', 'relu6'] = 'none') -> Tensor:
         """The greatest value under the window."""
     def maximum(self, a: TensorLike, b: TensorLike, *, quantization: Quantization = 'same') -> Tensor:

@@ -137,6 +137,7 @@ _ROWS = (
     # New tensors
     _row("ONE_HOT", "indices depth on off", options("OneHot", axis="axis")),
     _row("FILL", "shape value", read=movement.fill),
+    _row("MATRIX_DIAG"),
     _row("RANGE", "start limit delta"),
     _row("RANK", read=movement.rank),
     Row("ZEROS_LIKE", read=movement.zeros_like),
