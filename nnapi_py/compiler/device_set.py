@@ -1,4 +1,4 @@
-"""The devices that a compilation may use, and all the questions that it asks of them."""
+"""The devices that a compilation may use, and the calls to them, with their errors caught."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class DeviceSet:
 
     @classmethod
     def of(cls, devices: Sequence[Device] | None, settings: Settings) -> DeviceSet:
-        """Just `devices`, or for None those on offer, with the reference as a last resort."""
+        """Return the set of `devices`, or for None all available, with the reference last."""
         if devices is None:
             offered = {device.name: device for device in available_devices(settings)}
             offered.setdefault(REFERENCE, _HOST)
@@ -49,7 +49,7 @@ class DeviceSet:
         return cls(chosen, frozenset(chosen), may_fall_back=False)
 
     def without(self, name: str) -> DeviceSet:
-        """What is left when a device has failed."""
+        """Return the set without a device that has failed."""
         return replace(self, devices={n: d for n, d in self.devices.items() if n != name})
 
     def __getitem__(self, name: str) -> Device:
@@ -61,7 +61,7 @@ class DeviceSet:
         return {name: device.layout for name, device in self.devices.items()}
 
     def refusals(self, node: Node, spec: ModelSpec | None) -> dict[str, str]:
-        """Why, for each device that cannot run `node`. It is an operation of `spec`, if any."""
+        """Return the reason of each device that declines `node`, an operation of `spec` if any."""
         return {
             name: reason
             for name, device in self.devices.items()
@@ -77,7 +77,7 @@ class DeviceSet:
         return not _decline(self[node.device], node)
 
     def pays_off(self, name: str, graph: Graph) -> bool:
-        """Whether a device wants a partition."""
+        """Whether a device finds a partition worth compiling."""
         return _ask(self[name], "weigh a partition", lambda device: device.pays_off(graph))
 
     def compile(self, name: str, graph: Graph, settings: Settings) -> Executable:

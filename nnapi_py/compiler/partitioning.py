@@ -20,7 +20,7 @@ class Partition(NamedTuple):
 
 
 def partition(graph: Graph, fuses: Callable[[str], bool]) -> list[Partition]:
-    """Each device in turn takes all that is ready for it. With two, no cut has fewer pieces."""
+    """Give each device in turn all the nodes that are ready. That is optimal for two devices."""
     nodes = graph.nodes
     kinds = [(node.device, node.is_resolved and fuses(node.device)) for node in nodes]
     if len(set(kinds)) < 2:

@@ -1,4 +1,4 @@
-"""What the compiler says of its work: who got each operation and why, and the graph's stages."""
+"""The compiler's reports: each operation's device, the partitions, and dumps of each stage."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ _PARTITIONS_LOGGED = 50
 
 
 class Placement(NamedTuple):
-    """What became of an operation. One that was constant or unused has no device.
+    """Where an operation runs. One that was constant or unused has no device.
 
     `folded_into` is the operation that does its work, if not itself. `refusals` says, by device,
     why that one did not get it.
@@ -44,7 +44,7 @@ def placements(lowered: Lowered, operation_count: int) -> list[Placement]:
 
 
 def log_partitions(model: str, lowered: Lowered) -> None:
-    """Say where the model was cut, and why."""
+    """Log each partition, and why other devices did not get it."""
     if not logger.isEnabledFor(logging.INFO):
         return
     logger.info("%s has %s", model, counted(len(lowered.partitions), "partition"))
@@ -64,7 +64,7 @@ def _explained(nodes: Sequence[Node], refusals: Refusals) -> str:
 
 
 def stage_viewer(model: str, settings: Settings) -> Callable[[str, Graph], None]:
-    """What shows each stage of a model's graph, in the log and under NNAPI_DUMP_GRAPH."""
+    """Return a function that logs a stage's graph, and draws it under NNAPI_DUMP_GRAPH."""
     numbers = count(1)
 
     def show(stage: str, graph: Graph) -> None:

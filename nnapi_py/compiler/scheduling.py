@@ -12,18 +12,18 @@ from nnapi_py.ir.graph import Graph, Node
 def schedule(
     graph: Graph, options: Options, refusals: Refusals, device_set: DeviceSet, settings: Settings
 ) -> None:
-    """Follow the user's wishes, then measured times if there are any, then the preferences."""
-    wishes = settings.op_device
+    """Assign devices by NNAPI_OP_DEVICE, then by measured times if any, then by preference."""
+    overrides = settings.op_device
     ignored: dict[tuple[str, str], Node] = {}
     for node in graph.nodes:
-        wish = node.device or wishes.get(node.index) or wishes.get(node.kind.name)
-        if wish in options[node]:
-            options[node] = [wish]
-        elif wish in refusals[node.index] and not node.device:
-            ignored.setdefault((node.kind.name, wish), node)
-    for (_, wish), node in ignored.items():
-        reason = refusals[node.index][wish]
-        logger.warning("NNAPI_OP_DEVICE asks %s for %s, but %s", wish, node.label, reason)
+        override = node.device or overrides.get(node.index) or overrides.get(node.kind.name)
+        if override in options[node]:
+            options[node] = [override]
+        elif override in refusals[node.index] and not node.device:
+            ignored.setdefault((node.kind.name, override), node)
+    for (_, override), node in ignored.items():
+        reason = refusals[node.index][override]
+        logger.warning("NNAPI_OP_DEVICE asks %s for %s, but %s", override, node.label, reason)
     if settings.scheduler == "heft":
         narrow_by_heft(graph, options, settings)
     while _withdraw_from_small_partitions(graph, options, refusals, device_set):
@@ -33,7 +33,7 @@ def schedule(
 def _withdraw_from_small_partitions(
     graph: Graph, options: Options, refusals: Refusals, device_set: DeviceSet
 ) -> bool:
-    """Give each node its first option, and drop that where its device thinks it not worth while."""
+    """Give each node its first option, and drop that if its partition does not pay off."""
     for node in graph.nodes:
         node.device = options[node][0]
     doubtful = [

@@ -1,4 +1,4 @@
-"""The base class of operations, and the register of all of them."""
+"""The base class of operations, and the registry of all of them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from nnapi_py.declare.decomposition import Decomposition
 from nnapi_py.declare.method import Method, arguments
 from nnapi_py.declare.slots import Form, Typing
 
-# Looks at an operation's input and output types, and says what is wrong with them, if anything.
+# Checks an operation's input and output types, and returns an error message or None.
 Rule: TypeAlias = Callable[[Sequence[OperandType], Sequence[OperandType]], str | None]
 
 BY_NAME: dict[str, type[Op]] = {}
@@ -31,7 +31,7 @@ class Limit(NamedTuple):
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 class Op:
-    """What an operation is. Each subclass is a frozen dataclass of its parameters.
+    """The base class of operations. Each subclass is a frozen dataclass of its parameters.
 
     A subclass with a `code` is an operation of the C API. One with only a `name` is beyond
     NNAPI, and one with neither is a base that others share.
@@ -48,7 +48,7 @@ class Op:
     limits: ClassVar[Sequence[Limit]] = ()
     # Applied when it is computed, to its tensors alone, with every shape known.
     checks: ClassVar[Sequence[Rule]] = ()
-    # The same, but only for models built through the C API: the kernel could go on.
+    # The same, but only for models built through the C API: the kernel has no such limit.
     android_checks: ClassVar[Sequence[Rule]] = ()
     # Whether Android computes it when an input has no elements.
     accepts_empty: ClassVar[bool] = False
@@ -58,7 +58,7 @@ class Op:
     sizes_depend_on_values: ClassVar[bool] = False
     # False if it has to run every time, even on constants.
     is_pure: ClassVar[bool] = True
-    # Whether `infer` and the kernel deal in one result, rather than a list.
+    # Whether `infer` and the kernel return one result, rather than a list.
     has_one_output: ClassVar[bool] = True
     # The real numbers that a quantised result spans, if the operation prescribes them.
     output_range: ClassVar[tuple[int, int] | None] = None
@@ -136,8 +136,8 @@ class Op:
         return next((x for x in inputs if x and x.code is code), OperandType(code, scale=1.0))
 
     def check_as_android(self, inputs: Sequence[OperandType]) -> None:
-        """Like `android_checks`, for what depends on the parameters too. It raises."""
+        """Like `android_checks`, for rules that depend on the parameters. Raise if one fails."""
 
     def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
-        """The products that it sums; 0 unless it is built on dot products."""
+        """Return the number of multiply-adds, which is 0 unless it computes dot products."""
         return 0

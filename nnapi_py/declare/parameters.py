@@ -1,4 +1,4 @@
-"""Between an operand list and a typed operation, in both directions."""
+"""Decodes parameter operands into an operation's fields, and encodes fields as operands."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def _choices(parameter: Parameter) -> str:
 
 
 class Literal(NamedTuple):
-    """An operand that encoding makes up: a parameter, or with no value an omitted operand."""
+    """A constant operand for a parameter, or an omitted operand if it has no value."""
 
     role: str
     type: OperandType
@@ -57,7 +57,7 @@ class Literal(NamedTuple):
 
 
 class Encoding(NamedTuple):
-    """An input list, where a number stands for that tensor, and the outputs that go with it."""
+    """An operand list: each input is a Literal or the index of one of the given tensors."""
 
     inputs: list[int | Literal]
     outputs: tuple[Slot, ...]
@@ -67,7 +67,7 @@ class Encoding(NamedTuple):
 def encode(
     op: Op, inputs: Sequence[OperandType | None], outputs: Sequence[OperandType] | None = None
 ) -> Encoding:
-    """The first operand list that says `op` of these tensors. None is an omitted one.
+    """Return the first operand list that encodes `op` on these tensors. None is an omitted one.
 
     If no typing fits the tensors, the nearest is used, so that `signature.match` can say why.
     """
@@ -78,7 +78,7 @@ def encode(
         if best[0] == 0:
             break
     if best is None:
-        raise BadDataError(f"no operand list says {op} of {counted(len(inputs), 'tensor')}")
+        raise BadDataError(f"no operand list encodes {op} on {counted(len(inputs), 'tensor')}")
 
     _, slots, results, typing = best
     positions = iter(range(len(inputs)))
@@ -97,12 +97,12 @@ def encode(
 def _candidates(
     op: Op, inputs: Sequence[OperandType | None], outputs: Sequence[OperandType] | None
 ) -> Iterator[tuple[int, tuple[Slot, ...], tuple[Slot, ...], Typing]]:
-    """Each way to say `op`: how many tensors do not fit, the input and output slots, the typing."""
+    """Yield each encoding: its count of mistyped tensors, its slots and its typing."""
     for form in op.forms:
         parameter_count = sum(slot.parameter is not None for slot in form.inputs)
         slots = spread(form.inputs, len(inputs) + parameter_count)
         results = form.outputs if outputs is None else spread(form.outputs, len(outputs))
-        if slots is None or results is None or not _can_say(form, op):
+        if slots is None or results is None or not _can_encode(form, op):
             continue
         tensor_slots = [*(slot for slot in slots if slot.parameter is None), *results]
         given = list(zip(tensor_slots, (*inputs, *(outputs or ())), strict=False))
@@ -114,7 +114,7 @@ def _candidates(
             yield misfits, slots, results, typing
 
 
-def _can_say(form: Form, op: Op) -> bool:
+def _can_encode(form: Form, op: Op) -> bool:
     """Whether each field has a slot of its kind in `form`, or else has its default."""
     parameters = {slot.parameter.field: slot.parameter for slot in form.inputs if slot.parameter}
     for field in dataclasses.fields(cast("Any", op)):

@@ -1,4 +1,4 @@
-"""From an operation with operands to one that can be computed.
+"""Resolves an operation: decodes its parameters and infers its output types.
 
 This happens while compiling if the parameters and shapes are known by then, else at the run.
 """
@@ -24,7 +24,7 @@ _Operand = TypeVar("_Operand")
 
 
 class Deferred(Op):
-    """Stands for an operation that still has its parameters among its inputs."""
+    """An unresolved operation, whose parameters are still among its inputs."""
 
     kind: type[Op]
     signature: Signature

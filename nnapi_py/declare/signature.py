@@ -1,4 +1,4 @@
-"""Judges an operand list: the form that it has, the feature level that it needs, and why."""
+"""Matches an operand list to a signature, and finds the feature level that it needs."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Codes: TypeAlias = tuple[OperandCode, ...]
 
 
 class Need(NamedTuple):
-    """A feature level, and what asks for it."""
+    """A feature level, and the reason why it is needed."""
 
     level: int
     reason: str
@@ -46,7 +46,7 @@ class Signature(NamedTuple):
 
     @property
     def is_nnapi(self) -> bool:
-        """Whether some Android has them."""
+        """Whether any feature level of NNAPI has this signature."""
         return self.level < BEYOND_NNAPI
 
     def label(self, position: int) -> str:
@@ -60,7 +60,7 @@ class Signature(NamedTuple):
         return re.sub(r"\binput (\d+)(?= is )", lambda found: self.label(int(found[1])), complaint)
 
     def agreement(self, codes: Codes) -> int:
-        """How many of `codes`, from the first on, are as this signature wants them."""
+        """Return how many leading `codes` match this signature."""
         for position, (slot, code) in enumerate(zip(self.slots, codes, strict=True)):
             if self.typing.code(slot) not in (code, None):
                 return position

@@ -1,4 +1,4 @@
-"""The words in which an operation declares its operand list."""
+"""Slots, forms and typings: how an operation declares its operand lists and their types."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ B = "B"  # its bias; by default TENSOR_INT32 beside a quantised T, else T
 S = "S"  # its real scalars; by default FLOAT16 beside TENSOR_FLOAT16, else FLOAT32
 R = "R"  # its result, where that may differ from T
 N = "N"  # its indexes and sizes, where TFLite allows int64; by default TENSOR_INT32
-ANY = "any"  # Android does not look
+ANY = "any"  # Android does not check the type
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Slot:
-    """One place in an operand list.
+    """One position in an operand list.
 
     `ranks` are those that `addOperation` accepts, `optional` lets the operand be omitted, and
     `many` repeats the slot for as many operands as the others leave, one at least.
@@ -86,7 +86,7 @@ def tensor(
     optional: bool = False,
     many: bool = False,
 ) -> Slot:
-    """An operand that the kernel reads or writes."""
+    """A tensor input or output, which the kernel reads or writes."""
     return Slot(role, type, ranks, optional, many)
 
 
@@ -125,7 +125,7 @@ def vector(
 
 
 def group(field: str, members: type[Any], type: SlotType = OperandCode.INT32) -> tuple[Slot, ...]:
-    """Scalars in a row that become one named tuple, such as a stride's width and height."""
+    """Consecutive scalars that become one named tuple, such as a stride's width and height."""
     parse = int if type is OperandCode.INT32 else float
     return tuple(
         Slot(f"{field} {member}", type, parameter=Parameter(field, parse, members, member))

@@ -71,7 +71,7 @@ class Node:
 
     @property
     def label(self) -> str:
-        """How messages name it."""
+        """Its name in messages."""
         return operation_label((self.origin or self.kind).name, self.index)
 
     @property
@@ -81,7 +81,7 @@ class Node:
 
     @property
     def multiply_adds(self) -> int:
-        """The products that it sums, as far as is known before the run."""
+        """The number of multiply-adds, or 0 if it is not resolved."""
         if not self.is_resolved:
             return 0
         return self.op.multiply_adds([value.type for value in self.reads], self.outputs[0].type)

@@ -1,4 +1,4 @@
-"""Checks that the passes have left a graph that still makes sense."""
+"""Verifies a graph's data flow and shapes after the passes."""
 
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.declare.resolution import infer_types

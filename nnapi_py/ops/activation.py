@@ -1,4 +1,4 @@
-"""The non-linear functions that stand between a network's layers."""
+"""Activation functions."""
 
 from typing import ClassVar
 

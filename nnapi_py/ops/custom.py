@@ -1,4 +1,4 @@
-"""Operations that NNAPI leaves to others to define, and whose operands it does not look at."""
+"""Vendor and extension operations, whose operands NNAPI does not check."""
 
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError

@@ -1,4 +1,4 @@
-"""Surrounds a tensor with a margin."""
+"""Padding, with a constant or a mirror image."""
 
 from collections.abc import Sequence
 from enum import IntEnum

@@ -1,4 +1,4 @@
-"""The one operation that only the compiler makes."""
+"""The transposition that the compiler inserts between layouts."""
 
 from nnapi_py.ops.rearrangement import Transpose
 

@@ -1,4 +1,4 @@
-"""Object detection: reading what lies inside boxes."""
+"""Object detection: pooling over regions of interest, and keypoints."""
 
 from nnapi_py.core.codes import Layout, OperationCode
 from nnapi_py.core.errors import require

@@ -1,4 +1,4 @@
-"""Turns scores into probabilities, or their logarithms."""
+"""SOFTMAX and LOG_SOFTMAX."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Makes one node of two neighbours on the same device."""
+"""Fuses pairs of neighbouring nodes on the same device."""
 
 from collections.abc import Callable
 from typing import TypeAlias

@@ -1,4 +1,4 @@
-"""Says what an operation would be in the other layout."""
+"""Converts a node between the NHWC and NCHW layouts."""
 
 from dataclasses import replace
 
