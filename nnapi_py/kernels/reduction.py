@@ -18,8 +18,12 @@ from nnapi_py.ops.reduction import Cumsum, Mean, Reduction, TopkV2
 
 
 @kernel(reduction.ReduceSum)
-def reduce_sum(op: Reduction, x: TypedArray, out: TypedArray) -> Array:
-    return sum_output(terms(x).sum(op.reduced(x.data.ndim)), x, out)
+def reduce_sum(op: reduction.ReduceSum, x: TypedArray, out: TypedArray) -> Array:
+    axes = op.reduced(x.data.ndim)
+    if op.adds_in_order(x.type):
+        rows = np.moveaxis(x.data, axes, range(len(axes))).reshape(-1, out.data.size)
+        return unsigned_zero(rows.cumsum(0)[-1])
+    return sum_output(terms(x).sum(axes), x, out)
 
 
 @kernel(reduction.ReduceProd)

@@ -6,8 +6,8 @@ They go under `@kernel`, on kernels with one output.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Container
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
@@ -70,20 +70,23 @@ def applying(ufunc: np.ufunc) -> Kernel:
     return through_float(lambda op, *inputs: ufunc(*inputs))
 
 
-def for_8_bits(fixed_point: Kernel) -> Callable[[Kernel], Kernel]:
-    """Call `fixed_point` in place of the decorated kernel if the first input is 8-bit quantised."""
+def for_quantized(special: Kernel, bits: Container[int] = (8, 16)) -> Callable[[Kernel], Kernel]:
+    """Call `special` in place of the decorated kernel if the first input is quantised to `bits`."""
 
     def decorate(general: Kernel) -> Kernel:
         @wraps(general)
         def in_any_type(op: Op, x: TypedArray, *others: TypedArray, out: TypedArray) -> Any:
-            is_8_bit = x.type.is_quantized and x.data.itemsize == 1
+            is_special = x.type.is_quantized and 8 * x.data.itemsize in bits
             has_channel_scales = x.type.channels or out.type.channels
-            chosen = fixed_point if is_8_bit and not has_channel_scales else general
+            chosen = special if is_special and not has_channel_scales else general
             return chosen(op, x, *others, out=out)
 
         return in_any_type
 
     return decorate
+
+
+for_8_bits = partial(for_quantized, bits=(8,))
 
 
 def as_stored(core: Kernel) -> Kernel:

@@ -1,5 +1,6 @@
 """Operations that sum up, or search, the elements along axes."""
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -13,6 +14,7 @@ from nnapi_py.declare.op import Op, Rule
 from nnapi_py.declare.rules import same_quantization, up_to_4d
 from nnapi_py.declare.slots import (
     BOOL8,
+    FLOAT32,
     FLOATS,
     INPUT,
     INPUT_UP_TO_4D,
@@ -29,6 +31,9 @@ from nnapi_py.declare.slots import (
 )
 from nnapi_py.declare.vectors import row, single, with_axis
 from nnapi_py.ops.arithmetic import NUMBERS
+
+# A float32 sum of this many terms is off by at most 6e-5 of the sum of their magnitudes.
+MAX_TERMS_IN_ORDER = 1024
 
 _OR_ANY_NUMBER = (*beyond(*NUMBERS), *beyond(*NUMBERS, N=INT64))
 
@@ -58,6 +63,19 @@ class ReduceSum(Reduction, code=OperationCode.REDUCE_SUM, level=3):
     """The sum along `axes`."""
 
     types = (*typings(*FLOATS), *_OR_ANY_NUMBER)
+
+    def adds_in_order(self, x: OperandType) -> bool:
+        """Whether the terms are added one by one in float32, and not in a wide type.
+
+        A short sum across rows keeps the rounding of Android and LiteRT, on which a model's
+        results can depend where it subtracts two such sums.
+        """
+        reduced = self.reduced(x.rank)
+        long_axes = [axis for axis, size in enumerate(x.dims) if size > 1]
+        count = math.prod(x.dims[axis] for axis in reduced)
+        keeps_rows = bool(long_axes) and long_axes[-1] not in reduced
+        return x.code is FLOAT32 and keeps_rows and 0 < count <= MAX_TERMS_IN_ORDER
+
     method = arguments(quantization=None)
 
 

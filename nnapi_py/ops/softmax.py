@@ -63,3 +63,8 @@ class LogSoftmax(Distribution, code=OperationCode.LOG_SOFTMAX, level=3):
     forms = (Form((INPUT, real("beta"), scalar("axis"))),)
     types = (*typings(*FLOATS), *beyond(*QUANT8S, QUANT16_SYMM))
     output_range = (-16, 0)
+
+    def infer(self, x: OperandType) -> Dims:
+        is_valid = self.beta > 0 or not x.is_quantized
+        require(is_valid, f"beta is {self.beta:g}; expected more than 0 with a quantised input")
+        return super().infer(x)

@@ -130,3 +130,11 @@ def test_a_cast_to_integers_truncates_and_saturates(dtype):
 def test_nan_is_quantised_to_the_zero_point():
     result = run_op(Quantize(), tensor([NAN, INF, -INF]), out=type_of(np.uint8, None, 0.5, 9))
     assert result.tolist() == [9, 255, 0]
+
+
+def test_a_short_sum_across_rows_rounds_as_androids_loop():
+    x = np.random.default_rng(0).random((1024, 3), np.float32)
+    total = np.zeros(3, np.float32)
+    for row in x:
+        total += row
+    assert np.array_equal(run_op(reduction.ReduceSum(axes=(0,)), tensor(x)), total)

@@ -6,7 +6,7 @@ import pytest
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.ops.softmax import LogSoftmax, Softmax
 from tests.kernels.plain_elements import BYTE_TYPES, assert_nearest, counting, every_byte
-from tests.support import run_op, tensor
+from tests.support import run_op, tensor, type_of
 
 
 def plain_softmax(x, beta, axis):
@@ -61,3 +61,21 @@ def test_empty_input(shape, dtype, scale):
 def test_refusals_name_the_cause(op, x, message):
     with pytest.raises(OpFailedError, match=message):
         run_op(op, x, android_rules=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "dtype", "scale", "out"),
+    [
+        (Softmax, np.int16, 2e-4, type_of(np.int16, None, 2**-15)),
+        (LogSoftmax, np.int8, 0.05, type_of(np.int8, None, 1 / 16, 127)),
+        (LogSoftmax, np.int16, 1e-4, type_of(np.int16, None, 2**-11)),
+    ],
+)
+def test_tables_give_the_formula_to_within_a_step(kind, dtype, scale, out):
+    bounds = np.iinfo(dtype)
+    steps = np.random.default_rng(1).integers(bounds.min, bounds.max, (40, 9), dtype)
+    weights = np.exp(0.75 * scale * steps)
+    shares = weights / weights.sum(0)
+    expected = (shares if kind is Softmax else np.log(shares)) / out.scale + out.zero_point
+    result = run_op(kind(beta=0.75, axis=0), tensor(steps, scale=scale), out=out)
+    assert np.abs(result - expected).max() < 0.8
