@@ -29,7 +29,7 @@ struct core {
     bool (*enter)(struct host_exception* pending);
     void (*leave)(struct host_exception* pending);
 
-#define FUNCTION(returns, name, parameters, arguments, failure) returns(*name) parameters;
+#define FUNCTION(returns, name, parameters, ...) returns(*name) parameters;
 #define PROCEDURE(name, parameters, arguments) void(*name) parameters;
 #include "functions.inc"
 #undef FUNCTION

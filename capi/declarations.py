@@ -28,12 +28,14 @@ class Function:
 
     def as_macro_call(self) -> str:
         """A line of functions.inc."""
-        arguments = ", ".join(re.findall(r"[\s*](\w+)(?:,|$)", self.parameters))
-        signature = f"{self.name}, ({self.parameters}), ({arguments})"
+        names = re.findall(r"[\s*](\w+)(?:,|$)", self.parameters)
+        signature = f"{self.name}, ({self.parameters}), ({', '.join(names)})"
         if self.returns == "void":
             return f"PROCEDURE({signature})\n"
         failure = "ANEURALNETWORKS_OP_FAILED" if self.returns == "int" else "0"
-        return f"FUNCTION({self.returns}, {signature}, {failure})\n"
+        members = self.parameters.replace(",", ";") + ";" if names else ""
+        packed = ", ".join(f"call->{name}" for name in names)
+        return f"FUNCTION({self.returns}, {signature}, {failure}, {members}, ({packed}))\n"
 
     def as_callback(self) -> str:
         """The declaration of the function through which cffi calls Python."""

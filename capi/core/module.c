@@ -2,7 +2,7 @@
 
 #include "cffi_module.inc"
 
-#define FUNCTION(returns, name, parameters, arguments, failure) .name = python_##name,
+#define FUNCTION(returns, name, parameters, ...) .name = python_##name,
 #define PROCEDURE(name, parameters, arguments) .name = python_##name,
 
 const struct core nnapi_core = {

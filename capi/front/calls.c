@@ -29,19 +29,47 @@ static void leave(struct call* call) {
     pthread_setcancelstate(call->cancel_state, NULL);
 }
 
-#define FUNCTION(returns, name, parameters, arguments, failure)              \
-    returns name parameters {                                                \
-        struct call call;                                                    \
-        returns result = enter(&call) ? call.core->name arguments : failure; \
-        leave(&call);                                                        \
-        return result;                                                       \
+#define UNPACK(...) __VA_ARGS__
+
+/*
+ * On a small stack, a function packs its arguments into a struct, from which another thread makes
+ * the call.
+ */
+#define FUNCTION(returns, name, parameters, arguments, failure, members, packed)  \
+    struct name##_call {                                                          \
+        returns result;                                                           \
+        members                                                                   \
+    };                                                                            \
+    static inline __attribute__((always_inline)) returns name##_here parameters { \
+        struct call call;                                                         \
+        returns result = enter(&call) ? call.core->name arguments : failure;      \
+        leave(&call);                                                             \
+        return result;                                                            \
+    }                                                                             \
+    static void* name##_there(void* pointer) {                                    \
+        struct name##_call* call = pointer;                                       \
+        call->result = name##_here packed;                                        \
+        return NULL;                                                              \
+    }                                                                             \
+    returns name parameters {                                                     \
+        if (needs_larger_stack()) {                                               \
+            struct name##_call call = {failure, UNPACK arguments};                \
+            if (call_on_large_stack(name##_there, &call)) return call.result;     \
+        }                                                                         \
+        return name##_here arguments;                                             \
     }
 
-#define PROCEDURE(name, parameters, arguments)       \
-    void name parameters {                           \
-        struct call call;                            \
-        if (enter(&call)) call.core->name arguments; \
-        leave(&call);                                \
+/* Each of these frees one handle. */
+#define PROCEDURE(name, parameters, arguments)                                                  \
+    static void* name##_here(void* handle) {                                                    \
+        struct call call;                                                                       \
+        if (enter(&call)) call.core->name(handle);                                              \
+        leave(&call);                                                                           \
+        return NULL;                                                                            \
+    }                                                                                           \
+    void name parameters {                                                                      \
+        if (needs_larger_stack() && call_on_large_stack(name##_here, UNPACK arguments)) return; \
+        name##_here arguments;                                                                  \
     }
 
 #include "functions.inc"

@@ -8,6 +8,15 @@
 /* start.c: starts the library if nobody has tried yet. Returns NULL if it cannot run. */
 const struct core* started_core(void);
 
+/* start.c: whether the process runs Python, and this thread holds its GIL. */
+bool holds_gil(void);
+
+/* stack.c: whether this thread has too little stack for a call, and may hand it to another. */
+bool needs_larger_stack(void);
+
+/* stack.c: calls a function on a new thread, and waits. False if there is no thread to be had. */
+bool call_on_large_stack(void* (*function)(void*), void* argument);
+
 /* locate.c: finds the Python into which the package in `site` was installed. */
 bool find_interpreter(const char* site, char interpreter[PATH_MAX], struct failure* failure);
 

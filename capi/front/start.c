@@ -23,6 +23,8 @@ static int ask_python(const char* name) {
     return function ? function() : 0;
 }
 
+bool holds_gil(void) { return ask_python("Py_IsInitialized") && ask_python("PyGILState_Check"); }
+
 /* Noted while loading, because the host may later change its directory or finalise Python. */
 __attribute__((constructor)) static void note_circumstances(void) {
     Dl_info self;
@@ -82,15 +84,14 @@ static void start_once(void) {
     dlopen("libpython" PYTHON_LDVERSION ".so.1.0", RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
 
     /* The thread that wins the race needs the GIL, so nobody may wait for it while holding that. */
-    bool holds_gil = ask_python("Py_IsInitialized") && ask_python("PyGILState_Check");
     void* (*save_thread)(void) = dlsym(RTLD_DEFAULT, "PyEval_SaveThread");
     void (*restore_thread)(void*) = dlsym(RTLD_DEFAULT, "PyEval_RestoreThread");
-    void* thread_state = holds_gil ? save_thread() : NULL;
+    void* thread_state = holds_gil() ? save_thread() : NULL;
 
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
 
-    if (holds_gil) restore_thread(thread_state);
+    if (thread_state) restore_thread(thread_state);
 }
 
 const struct core* started_core(void) {

@@ -18,7 +18,8 @@ def host_program(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def libpython():
-    return Path(*sysconfig.get_config_vars("LIBDIR", "INSTSONAME"))
+    folder, version = sysconfig.get_config_vars("LIBDIR", "LDVERSION")
+    return Path(folder, f"libpython{version}.so.1.0")
 
 
 @pytest.fixture
