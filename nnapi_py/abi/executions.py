@@ -14,11 +14,10 @@ from nnapi_py.abi.models import read_type
 from nnapi_py.core.codes import DurationCode, ResultCode
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import OperandType
-from nnapi_py.runtime.burst import Burst
 from nnapi_py.runtime.checks import member
 from nnapi_py.runtime.compilation import Compilation
 from nnapi_py.runtime.events import Event
-from nnapi_py.runtime.execution import Execution
+from nnapi_py.runtime.execution import Burst, Execution
 from nnapi_py.runtime.memory import Memory, Side
 from nnapi_py.runtime.operand_types import as_dimensions
 from nnapi_py.runtime.request import OutputShape

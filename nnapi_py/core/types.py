@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias, cast
 
@@ -146,3 +147,6 @@ class OperandType:
         if self.scale or self.zero_point:
             text += f" (scale {self.scale:.7g}, zero point {self.zero_point})"
         return text
+
+
+OperandTypes: TypeAlias = Sequence[OperandType]

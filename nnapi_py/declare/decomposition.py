@@ -5,30 +5,30 @@ Like a kernel, it gets None for an omitted input, and for `out` one type or a li
 shape is known. It does not apply if it returns None, or if a part lacks the types at hand.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, NamedTuple, TypeAlias
 
-from nnapi_py.core.types import OperandType
+from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare.builder import Builder, Symbol
-from nnapi_py.declare.slots import FLOAT16, FLOAT32
+from nnapi_py.declare.dtypes import FLOAT16, FLOAT32
 
 REAL = OperandType(FLOAT32, None)
 
-Exactness: TypeAlias = Callable[[Sequence[OperandType], Sequence[OperandType]], bool]
+Exactness: TypeAlias = Callable[[OperandTypes, OperandTypes], bool]
 
 
-def always(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> bool:
+def always(inputs: OperandTypes, outputs: OperandTypes) -> bool:
     """Exact for every type."""
     return True
 
 
-def never(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> bool:
+def never(inputs: OperandTypes, outputs: OperandTypes) -> bool:
     """An approximation, or wrong for some values such as infinities."""
     return False
 
 
-def unless_quantized(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> bool:
+def unless_quantized(inputs: OperandTypes, outputs: OperandTypes) -> bool:
     """Exact unless a result is quantised, and so could be off by a step."""
     return not any(output.is_quantized for output in outputs)
 

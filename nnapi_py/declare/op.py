@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, FrozenInstanceError, dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias, cast, dataclass_transform
 
@@ -10,16 +10,21 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.derived_types import spanning
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Shape
-from nnapi_py.core.types import OperandType
+from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare.decomposition import Decomposition
-from nnapi_py.declare.method import Method, arguments
-from nnapi_py.declare.slots import Form, Typing
+from nnapi_py.declare.dtypes import Typing
+from nnapi_py.declare.slots import Form
 
 # Checks an operation's input and output types, and returns an error message or None.
-Rule: TypeAlias = Callable[[Sequence[OperandType], Sequence[OperandType]], str | None]
+Rule: TypeAlias = Callable[[OperandTypes, OperandTypes], str | None]
 
 BY_NAME: dict[str, type[Op]] = {}
 BY_CODE: dict[int, type[Op]] = {}
+
+# In place of a default: the argument has none.
+REQUIRED = object()
+# In place of a default: the field is not an argument.
+HIDDEN = object()
 
 
 class Limit(NamedTuple):
@@ -27,6 +32,22 @@ class Limit(NamedTuple):
 
     rule: Rule
     lifted_at: int = BEYOND_NNAPI
+
+
+class Method(NamedTuple):
+    """An operation's method on `nn.Model`: what follows the tensors by position, and defaults."""
+
+    positional: tuple[str, ...]
+    defaults: Mapping[str, object]
+
+
+def arguments(*positional: str, **defaults: object) -> Method:
+    """Describe a method. Without `positional`, the fields that have no default are positional.
+
+    Naming `dtype`, `quantization` or `final_states` adds that argument, which describes the
+    results. A `quantization` of "same" is the input's, and None makes the caller give one.
+    """
+    return Method(positional, defaults)
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
@@ -135,9 +156,9 @@ class Op:
             return spanning(code, *self.output_range)
         return next((x for x in inputs if x and x.code is code), OperandType(code, scale=1.0))
 
-    def check_as_android(self, inputs: Sequence[OperandType]) -> None:
+    def check_as_android(self, inputs: OperandTypes) -> None:
         """Like `android_checks`, for rules that depend on the parameters. Raise if one fails."""
 
-    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
+    def multiply_adds(self, inputs: OperandTypes, output: OperandType) -> int:
         """Return the number of multiply-adds, which is 0 unless it computes dot products."""
         return 0

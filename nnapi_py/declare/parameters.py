@@ -12,9 +12,10 @@ import numpy as np
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import BadDataError, OpFailedError
 from nnapi_py.core.text import counted, one_of
-from nnapi_py.core.types import ELEMENTS, Array, OperandType
+from nnapi_py.core.types import ELEMENTS, Array, OperandType, OperandTypes
+from nnapi_py.declare.dtypes import Typing
 from nnapi_py.declare.op import Op
-from nnapi_py.declare.slots import Form, Parameter, Slot, Typing, spread
+from nnapi_py.declare.slots import Form, Parameter, Slot, spread
 
 
 def decode(kind: type[Op], slots: Sequence[Slot], values: Sequence[Array | None]) -> Op:
@@ -65,7 +66,7 @@ class Encoding(NamedTuple):
 
 
 def encode(
-    op: Op, inputs: Sequence[OperandType | None], outputs: Sequence[OperandType] | None = None
+    op: Op, inputs: Sequence[OperandType | None], outputs: OperandTypes | None = None
 ) -> Encoding:
     """Return the first operand list that encodes `op` on these tensors. None is an omitted one.
 
@@ -95,7 +96,7 @@ def encode(
 
 
 def _candidates(
-    op: Op, inputs: Sequence[OperandType | None], outputs: Sequence[OperandType] | None
+    op: Op, inputs: Sequence[OperandType | None], outputs: OperandTypes | None
 ) -> Iterator[tuple[int, tuple[Slot, ...], tuple[Slot, ...], Typing]]:
     """Yield each encoding: its count of mistyped tensors, its slots and its typing."""
     for form in op.forms:

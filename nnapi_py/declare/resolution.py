@@ -15,7 +15,7 @@ from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.limits import MAX_OPERANDS, MAX_RANK, MAX_TENSOR_BYTES
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.text import counted
-from nnapi_py.core.types import ELEMENTS, Array, OperandType
+from nnapi_py.core.types import ELEMENTS, Array, OperandType, OperandTypes
 from nnapi_py.declare.op import Op
 from nnapi_py.declare.parameters import decode, encode
 from nnapi_py.declare.signature import Signature
@@ -48,7 +48,7 @@ class Deferred(Op):
         self,
         inputs: Sequence[OperandType | None],
         values: Sequence[Array | None],
-        declared: Sequence[OperandType],
+        declared: OperandTypes,
     ) -> tuple[Op, list[OperandType]]:
         """The typed operation and its output types. An omitted input has None for a type."""
         refuses_empty = self.android_rules and not self.kind.accepts_empty
@@ -111,7 +111,7 @@ def infer_shapes(op: Op, inputs: Sequence[OperandType | None]) -> list[Shape]:
 
 
 def infer_types(
-    op: Op, inputs: Sequence[OperandType | None], declared: Sequence[OperandType]
+    op: Op, inputs: Sequence[OperandType | None], declared: OperandTypes
 ) -> list[OperandType]:
     """The declared output types with their shapes filled in. Optional outputs come last."""
     inferred = infer_shapes(op, inputs)

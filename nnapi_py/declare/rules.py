@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nnapi_py.core.errors import OpFailedError
-from nnapi_py.core.types import OperandType
+from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare.op import Rule
 
 # Scales arrive as float32, so a product computed elsewhere differs in its last digits.
@@ -24,7 +24,7 @@ def require_dims(operand: OperandType, role: str, dims: Sequence[int]) -> None:
         raise OpFailedError(f"the {role} is {operand}; expected the shape {list(dims)}")
 
 
-def up_to_4d(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+def up_to_4d(inputs: OperandTypes, _: OperandTypes) -> str | None:
     """No input has more than four dimensions."""
     for position, operand in enumerate(inputs):
         if len(operand.shape or ()) > 4:
@@ -35,7 +35,7 @@ def up_to_4d(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | N
 def output_quantization(scale: float, zero_point: int) -> Rule:
     """A quantised output has this scale, and this zero point counted from its least value."""
 
-    def rule(_: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:
+    def rule(_: OperandTypes, outputs: OperandTypes) -> str | None:
         output = outputs[0]
         if not output.is_quantized:
             return None
@@ -48,7 +48,7 @@ def output_quantization(scale: float, zero_point: int) -> Rule:
     return rule
 
 
-def same_quantization(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:
+def same_quantization(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     """The outputs have the first input's scale and zero point."""
     for position, output in enumerate(outputs):
         if output.is_quantized and output.quantization != inputs[0].quantization:
@@ -56,9 +56,7 @@ def same_quantization(inputs: Sequence[OperandType], outputs: Sequence[OperandTy
     return None
 
 
-def output_scale_above_product(
-    inputs: Sequence[OperandType], outputs: Sequence[OperandType]
-) -> str | None:
+def output_scale_above_product(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     """The output's steps are coarser than those of the product of the first two inputs."""
     product = inputs[0].scale * inputs[1].scale
     if outputs[0].is_quantized and outputs[0].scale <= product:
@@ -69,7 +67,7 @@ def output_scale_above_product(
     return None
 
 
-def bias_scale_is_product(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+def bias_scale_is_product(inputs: OperandTypes, _: OperandTypes) -> str | None:
     """The bias, which is the third input, counts in the steps of input times weights."""
     x, weights, bias = inputs[:3]
     if not x.is_quantized or weights.channels is not None:

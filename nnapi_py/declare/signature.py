@@ -11,9 +11,10 @@ from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.text import one_of
-from nnapi_py.core.types import ELEMENTS, OperandType
+from nnapi_py.core.types import ELEMENTS, OperandTypes
+from nnapi_py.declare.dtypes import Typing
 from nnapi_py.declare.op import Op
-from nnapi_py.declare.slots import Slot, Typing, spread
+from nnapi_py.declare.slots import Slot, spread
 
 Codes: TypeAlias = tuple[OperandCode, ...]
 
@@ -67,14 +68,12 @@ class Signature(NamedTuple):
         return len(codes)
 
 
-def match(
-    kind: type[Op], inputs: Sequence[OperandType], outputs: Sequence[OperandType]
-) -> Signature:
+def match(kind: type[Op], inputs: OperandTypes, outputs: OperandTypes) -> Signature:
     """The signature that these operands have, within NNAPI or beyond it."""
     return _match(kind, _codes(inputs), _codes(outputs))[0]
 
 
-def need(kind: type[Op], inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> Need:
+def need(kind: type[Op], inputs: OperandTypes, outputs: OperandTypes) -> Need:
     """The lowest feature level whose `addOperation` accepts these operands."""
     signature, highest = _match(kind, _codes(inputs), _codes(outputs))
     for position, (slot, operand) in enumerate(
@@ -90,7 +89,7 @@ def need(kind: type[Op], inputs: Sequence[OperandType], outputs: Sequence[Operan
     return highest
 
 
-def _codes(operands: Sequence[OperandType]) -> Codes:
+def _codes(operands: OperandTypes) -> Codes:
     return tuple([operand.code for operand in operands])
 
 

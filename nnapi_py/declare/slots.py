@@ -1,33 +1,15 @@
-"""Slots, forms and typings: how an operation declares its operand lists and their types."""
+"""Slots and forms: how an operation declares its operand lists."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, TypeAlias
 
 from nnapi_py.core.codes import FuseCode, Layout, OperandCode
-from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.types import ELEMENTS
 
-FLOAT32 = OperandCode.TENSOR_FLOAT32
-FLOAT16 = OperandCode.TENSOR_FLOAT16
-INT32 = OperandCode.TENSOR_INT32
-INT64 = OperandCode.TENSOR_INT64
-BOOL8 = OperandCode.TENSOR_BOOL8
-QUANT8 = OperandCode.TENSOR_QUANT8_ASYMM
-QUANT8_SIGNED = OperandCode.TENSOR_QUANT8_ASYMM_SIGNED
-QUANT8_SYMM = OperandCode.TENSOR_QUANT8_SYMM
-PER_CHANNEL = OperandCode.TENSOR_QUANT8_SYMM_PER_CHANNEL
-QUANT16 = OperandCode.TENSOR_QUANT16_ASYMM
-QUANT16_SYMM = OperandCode.TENSOR_QUANT16_SYMM
-COMPLEX64 = OperandCode.TENSOR_COMPLEX64
-
-FLOATS = (FLOAT32, FLOAT16)
-QUANT8S = (QUANT8, QUANT8_SIGNED)
-QUANTIZED = (*QUANT8S, QUANT8_SYMM, QUANT16, QUANT16_SYMM)  # with one scale for all elements
-INTEGERS = (INT32, INT64)
 UP_TO_4D = range(5)
 
 # A slot has a fixed code, or names a variable to which each Typing gives one.
@@ -114,7 +96,7 @@ def nested_tuple(value: Any) -> Any:
 
 def vector(
     field: str,
-    type: SlotType = INT32,
+    type: SlotType = OperandCode.TENSOR_INT32,
     parse: Callable[[Any], Any] = nested_tuple,
     *,
     ranks: Collection[int] | None = None,
@@ -159,48 +141,3 @@ def spread(slots: tuple[Slot, ...], count: int) -> tuple[Slot, ...] | None:
         if slot.many and count > len(slots):
             return slots[:position] + (slot,) * (count - len(slots)) + slots[position:]
     return slots if len(slots) == count else None
-
-
-@dataclass(frozen=True)
-class Typing:
-    """One choice of codes for the type variables, and the feature level that brought it."""
-
-    codes: Mapping[str, OperandCode]
-    level: int = 1
-
-    def code(self, slot: Slot) -> OperandCode | None:
-        """What `slot` must hold, or None if anything will do."""
-        if isinstance(slot.type, Enum):
-            return slot.type
-        return None if slot.type == ANY else self.codes[slot.type]
-
-
-def typings(*main: OperandCode, level: int = 1, **others: OperandCode) -> tuple[Typing, ...]:
-    """A Typing for each code of T. `level` matters where it is above those of the codes."""
-
-    def each() -> Iterator[Typing]:
-        for code in main:
-            defaults = {
-                T: code,
-                W: code,
-                N: INT32,
-                B: INT32 if ELEMENTS[code].is_quantized else code,
-                S: OperandCode.FLOAT16 if code is FLOAT16 else OperandCode.FLOAT32,
-            }
-            yield Typing(defaults | others, level)
-
-    return tuple(each())
-
-
-def beyond(*main: OperandCode, **others: OperandCode) -> tuple[Typing, ...]:
-    """Typings that no Android accepts. Where one repeats an earlier typing, that one counts."""
-    return typings(*main, level=BEYOND_NNAPI, **others)
-
-
-def or_any_type(*nnapi: Typing) -> tuple[Typing, ...]:
-    """These typings and then all others, for an operation that only moves its elements."""
-    every = list(nnapi)
-    for index in INTEGERS:
-        every += beyond(*FLOATS, COMPLEX64, N=index)
-        every += beyond(*INTEGERS, *QUANTIZED, BOOL8, N=index, S=OperandCode.INT32)
-    return tuple(every)

@@ -1,11 +1,8 @@
 """The types of the operations that multiply by weights: convolutions and matrix products."""
 
-from collections.abc import Sequence
-
 from nnapi_py.core.levels import BEYOND_NNAPI
-from nnapi_py.core.types import OperandType
-from nnapi_py.declare.op import Rule
-from nnapi_py.declare.slots import (
+from nnapi_py.core.types import OperandTypes
+from nnapi_py.declare.dtypes import (
     FLOAT32,
     INT32,
     INT64,
@@ -15,6 +12,7 @@ from nnapi_py.declare.slots import (
     QUANT16_SYMM,
     typings,
 )
+from nnapi_py.declare.op import Rule
 
 # What model files hold and NNAPI may not: 8-bit weights of any kind beside any activations.
 MIXED_TYPINGS = tuple(
@@ -31,7 +29,7 @@ MIXED_TYPINGS = tuple(
 def scales_along(axis: int) -> Rule:
     """Weights with a scale for each channel, which are the second input, have them on `axis`."""
 
-    def rule(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+    def rule(inputs: OperandTypes, _: OperandTypes) -> str | None:
         channels = inputs[1].channels
         if channels is not None and channels.axis != axis:
             return f"the weights' scales run along dimension {channels.axis}; expected {axis}"

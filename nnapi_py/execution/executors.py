@@ -1,20 +1,48 @@
-"""Executors: the orders in which a plan's jobs can run."""
+"""A plan's jobs, and the executors: the orders in which those can run."""
 
 import heapq
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from queue import SimpleQueue
 from threading import Event, Lock
 from typing import TypeAlias
 
 from nnapi_py.core.run_limits import RunLimits
-from nnapi_py.execution.jobs import Job
-from nnapi_py.execution.steps import Arrays
+from nnapi_py.execution.steps import Arrays, Step, Timing
 from nnapi_py.host.gate import gate
 
 # Runs all the jobs of a plan on a frame.
 Executor: TypeAlias = Callable[[Arrays, RunLimits], None]
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    """A step. `reads`, `writes` and `frees` index the frame, which lists a run's arrays."""
+
+    step: Step
+    reads: list[int]
+    writes: list[int]
+    # The numbers of the jobs whose results it reads.
+    after: list[int]
+    frees: list[int] = field(default_factory=list)
+
+    def run(self, frame: Arrays, limits: RunLimits, timings: list[Timing] | None = None) -> None:
+        """Run the step and store its results in the frame. Append its times to `timings`."""
+        limits.check()
+        for place in self.frees:
+            frame[place] = None
+        inputs, outputs = [frame[i] for i in self.reads], [frame[i] for i in self.writes]
+        try:
+            if timings is None:
+                self.step.run(inputs, outputs, limits)
+            else:
+                timings += self.step.profile(inputs, outputs, limits)
+        except Exception as cause:
+            raise self.step.failure(cause) from cause
+        for place, array in zip(self.writes, outputs):  # noqa: B905
+            frame[place] = array
 
 
 def linear(jobs: Sequence[Job]) -> Executor:

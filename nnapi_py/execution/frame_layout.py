@@ -8,7 +8,7 @@ import numpy as np
 
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.devices.reference import REFERENCE
-from nnapi_py.execution.jobs import Job
+from nnapi_py.execution.executors import Job
 from nnapi_py.execution.steps import CopyStep, Step
 from nnapi_py.ir.graph import Graph, Value
 from nnapi_py.memory.liveness import lifetimes, settled_before

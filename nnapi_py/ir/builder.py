@@ -13,10 +13,10 @@ from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.declare import signature
 from nnapi_py.declare.builder import Symbol
+from nnapi_py.declare.dtypes import BOOL8, INT32
 from nnapi_py.declare.parameters import Literal, encode
 from nnapi_py.declare.partial_shapes import partial_shapes
 from nnapi_py.declare.resolution import Deferred, fit, output_types
-from nnapi_py.declare.slots import BOOL8, INT32
 from nnapi_py.ir.order import run_order
 from nnapi_py.ir.spec import OMITTED, ModelSpec, Operand, Operation
 from nnapi_py.ops import BY_NAME, Op

@@ -6,21 +6,10 @@ from nnapi_py.core.codes import FuseCode, OperationCode
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.builder import Builder, Symbol
 from nnapi_py.declare.decomposition import decomposition, in_float32
-from nnapi_py.declare.method import arguments
+from nnapi_py.declare.dtypes import FLOATS, QUANT8S, QUANT16_SYMM, beyond, typings
+from nnapi_py.declare.op import arguments
 from nnapi_py.declare.rules import output_quantization, same_quantization, up_to_4d
-from nnapi_py.declare.slots import (
-    FLOATS,
-    INPUT,
-    INPUT_UP_TO_4D,
-    QUANT8S,
-    QUANT16_SYMM,
-    Form,
-    beyond,
-    flag,
-    real,
-    tensor,
-    typings,
-)
+from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, flag, real, tensor
 from nnapi_py.ops.arithmetic import Binary
 from nnapi_py.ops.unary import Unary
 

@@ -6,14 +6,10 @@ from typing import ClassVar
 from nnapi_py.core.codes import FuseCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, broadcast
-from nnapi_py.core.types import OperandType
+from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare.builder import Builder, Symbol
 from nnapi_py.declare.decomposition import decomposition, in_float32
-from nnapi_py.declare.method import arguments
-from nnapi_py.declare.op import Limit, Op, Rule
-from nnapi_py.declare.rules import output_scale_above_product, up_to_4d
-from nnapi_py.declare.slots import (
-    ACTIVATION,
+from nnapi_py.declare.dtypes import (
     FLOATS,
     INT32,
     INT64,
@@ -21,11 +17,12 @@ from nnapi_py.declare.slots import (
     QUANT8_SIGNED,
     QUANT8S,
     QUANT16_SYMM,
-    Form,
     beyond,
-    tensor,
     typings,
 )
+from nnapi_py.declare.op import Limit, Op, Rule, arguments
+from nnapi_py.declare.rules import output_scale_above_product, up_to_4d
+from nnapi_py.declare.slots import ACTIVATION, Form, tensor
 
 OPERANDS = (tensor("a"), tensor("b"))
 # Every kind of number that TFLite computes with.
@@ -49,9 +46,7 @@ class Binary(Elementwise):
     types = typings(*NUMBERS)
 
 
-def _up_to_4d_if_both_known(
-    inputs: Sequence[OperandType], outputs: Sequence[OperandType]
-) -> str | None:
+def _up_to_4d_if_both_known(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     return up_to_4d(inputs, outputs) if inputs[0].shape and inputs[1].shape else None
 
 
@@ -67,7 +62,7 @@ class Arithmetic(Binary):
     accepts_empty = True
     method = arguments(quantization=None)
 
-    def check_as_android(self, inputs: Sequence[OperandType]) -> None:
+    def check_as_android(self, inputs: OperandTypes) -> None:
         require(
             inputs[0].code is not INT32 or self.activation is FuseCode.NONE,
             f"the activation is {self.activation.name}; expected NONE with TENSOR_INT32",
@@ -95,7 +90,7 @@ class Mul(Arithmetic, code=OperationCode.MUL):
     limits = (*Arithmetic.limits, Limit(output_scale_above_product))
 
 
-def _not_quantized(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+def _not_quantized(inputs: OperandTypes, _: OperandTypes) -> str | None:
     if inputs[0].is_quantized:
         return f"input 0 is {inputs[0]}; Android accepts that type, but cannot divide it"
     return None

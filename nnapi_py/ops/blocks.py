@@ -1,15 +1,13 @@
 """Moves blocks of an image's pixels into its channels or its batch, and back."""
 
 import math
-from collections.abc import Sequence
 
 from nnapi_py.core.codes import Layout, OperationCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, from_nhwc
-from nnapi_py.core.types import OperandType
-from nnapi_py.declare.method import arguments
-from nnapi_py.declare.op import Limit
+from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.op import Limit, arguments
 from nnapi_py.declare.rules import require_rank
 from nnapi_py.declare.slots import INPUT, LAYOUT, Form, Slot, scalar
 from nnapi_py.declare.vectors import (
@@ -86,7 +84,7 @@ class BatchBlocks(Rearrangement, ImageOp):
             raise OpFailedError(f"{found}; expected a size for each spatial axis of {x}")
         return dims[0], dims[1 : 1 + spatial], dims[1 + spatial :]
 
-    def check_as_android(self, inputs: Sequence[OperandType]) -> None:
+    def check_as_android(self, inputs: OperandTypes) -> None:
         require_rank(inputs[0], "input", 4)
         require_length(self.block_shape, "block shape", 2)
 

@@ -1,22 +1,19 @@
 """Operations that give or take truth values: comparisons, logic and SELECT."""
 
-from collections.abc import Sequence
-
 from nnapi_py.core.codes import OperationCode
-from nnapi_py.core.types import OperandType
-from nnapi_py.declare.method import arguments
-from nnapi_py.declare.slots import (
+from nnapi_py.core.types import OperandTypes
+from nnapi_py.declare.dtypes import (
     BOOL8,
     FLOATS,
     INT32,
     INT64,
     QUANT8S,
     QUANT16_SYMM,
-    Form,
     beyond,
-    tensor,
     typings,
 )
+from nnapi_py.declare.op import arguments
+from nnapi_py.declare.slots import Form, tensor
 from nnapi_py.ops.arithmetic import OPERANDS, Binary, Elementwise
 from nnapi_py.ops.unary import Unary
 
@@ -70,7 +67,7 @@ class LogicalNot(Unary, code=OperationCode.LOGICAL_NOT, level=3):
     types = typings(BOOL8)
 
 
-def _same_shapes(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+def _same_shapes(inputs: OperandTypes, _: OperandTypes) -> str | None:
     for position, operand in enumerate(inputs):
         if operand.shape != inputs[0].shape:
             return f"input {position} is {operand}; expected the shape of the condition {inputs[0]}"

@@ -1,15 +1,11 @@
 """Operations that run other models. They have no kernel: `execution` runs their sub-plans."""
 
-from collections.abc import Sequence
-from typing import TypeAlias
-
 from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperandCode, OperationCode
-from nnapi_py.core.types import OperandType
+from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.dtypes import BOOL8, typings
 from nnapi_py.declare.op import Limit, Op
-from nnapi_py.declare.slots import ANY, BOOL8, Form, tensor, typings
-
-_Types: TypeAlias = Sequence[OperandType]
+from nnapi_py.declare.slots import ANY, Form, tensor
 
 _OUTPUTS = (tensor("output", ANY, many=True),)
 _FLAG = OperandType(BOOL8, (1,))
@@ -17,7 +13,9 @@ _FLAG = OperandType(BOOL8, (1,))
 _FLAGS = (_FLAG, _FLAG.with_shape(()))
 
 
-def _mismatch(role: str, side: str, declared: _Types, source: str, wanted: _Types) -> str | None:
+def _mismatch(
+    role: str, side: str, declared: OperandTypes, source: str, wanted: OperandTypes
+) -> str | None:
     """How the inputs or the outputs of a referenced model differ from what they stand for."""
     if len(declared) != len(wanted):
         return f"the {role} model's {side} count is {len(declared)}; expected {len(wanted)}"
@@ -27,7 +25,7 @@ def _mismatch(role: str, side: str, declared: _Types, source: str, wanted: _Type
     return None
 
 
-def _if_fits(inputs: _Types, outputs: _Types) -> str | None:
+def _if_fits(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     flag, then, otherwise, *arguments = inputs
     if flag not in _FLAGS:
         return f"input 0 is {flag}; expected {_FLAG}"
@@ -41,7 +39,7 @@ def _if_fits(inputs: _Types, outputs: _Types) -> str | None:
     )
 
 
-def _while_fits(inputs: _Types, outputs: _Types) -> str | None:
+def _while_fits(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     test, body, values = inputs[0].interface, inputs[1].interface, inputs[2:]
     if test is None or body is None:
         return _unset(0 if test is None else 1)

@@ -5,17 +5,12 @@ from collections.abc import Sequence
 from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.levels import BEYOND_NNAPI
-from nnapi_py.core.types import OperandType
-from nnapi_py.declare.method import arguments
-from nnapi_py.declare.op import Limit
-from nnapi_py.declare.rules import up_to_4d
-from nnapi_py.declare.slots import (
+from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.dtypes import (
     BOOL8,
     FLOAT16,
     FLOAT32,
     FLOATS,
-    INPUT,
-    INPUT_UP_TO_4D,
     INT32,
     PER_CHANNEL,
     QUANT8,
@@ -24,12 +19,12 @@ from nnapi_py.declare.slots import (
     QUANT16,
     QUANT16_SYMM,
     QUANTIZED,
-    Form,
-    R,
     Typing,
-    tensor,
     typings,
 )
+from nnapi_py.declare.op import Limit, arguments
+from nnapi_py.declare.rules import up_to_4d
+from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, R, tensor
 from nnapi_py.ops.arithmetic import NUMBERS, Elementwise
 
 _RESULT = (tensor("output", R),)
@@ -48,7 +43,7 @@ class Conversion(Elementwise):
     forms = (Form((INPUT,), _RESULT),)
 
 
-def _keeps_shape(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:
+def _keeps_shape(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     (x,), (output,) = inputs, outputs
     if x.shape and output.shape and output.is_static and x.shape != output.shape:
         return f"the output is {output}; expected the input's shape {shapes.describe(x.shape)}"

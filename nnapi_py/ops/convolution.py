@@ -8,9 +8,9 @@ from nnapi_py.core.codes import FuseCode, Layout, OperationCode, PaddingCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, as_nhwc, from_nhwc
-from nnapi_py.core.types import OperandType
-from nnapi_py.declare.method import HIDDEN, REQUIRED, arguments
-from nnapi_py.declare.op import Limit, Op
+from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.dtypes import FLOAT32, FLOATS, PER_CHANNEL, QUANT8, QUANT8S, typings
+from nnapi_py.declare.op import HIDDEN, REQUIRED, Limit, Op, arguments
 from nnapi_py.declare.rules import (
     bias_scale_is_product,
     output_scale_above_product,
@@ -19,12 +19,7 @@ from nnapi_py.declare.rules import (
 )
 from nnapi_py.declare.slots import (
     ACTIVATION,
-    FLOAT32,
-    FLOATS,
     LAYOUT,
-    PER_CHANNEL,
-    QUANT8,
-    QUANT8S,
     B,
     Form,
     Slot,
@@ -32,7 +27,6 @@ from nnapi_py.declare.slots import (
     flag,
     scalar,
     tensor,
-    typings,
     vector,
 )
 from nnapi_py.declare.vectors import checked_sizes, require_length, row
@@ -119,10 +113,10 @@ class Convolution(WindowOp):
         """The filter's path over the input."""
         return self.slide(x, _taps(weights), self.dilation)
 
-    def check_as_android(self, inputs: Sequence[OperandType]) -> None:
+    def check_as_android(self, inputs: OperandTypes) -> None:
         self.window(*inputs[:2]).require_padding_inside()
 
-    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
+    def multiply_adds(self, inputs: OperandTypes, output: OperandType) -> int:
         return output.size * inputs[1].size // inputs[2].size
 
 
@@ -241,7 +235,7 @@ class TransposeConv2D(WindowOp, code=OperationCode.TRANSPOSE_CONV_2D, level=3):
         filters = _count_filters(self, x, weights, bias)
         return from_nhwc((self.image(x)[0], rows.size, columns.size, filters), self.layout)
 
-    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
+    def multiply_adds(self, inputs: OperandTypes, output: OperandType) -> int:
         return inputs[0].size * inputs[1].size // inputs[1].dims[3]
 
 
@@ -282,7 +276,7 @@ class TransposeConvEx(Op, code=OperationCode.TRANSPOSE_CONV_EX):
         )
         return dims
 
-    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
+    def multiply_adds(self, inputs: OperandTypes, output: OperandType) -> int:
         return self.standard.multiply_adds(inputs[::-1], output)
 
 
@@ -330,5 +324,5 @@ class Conv3D(Op, name="CONV_3D"):
             require_length(checked_sizes(steps, role, least=1), role, 3)
         return (x.dims[0], *(axis.steps for axis in self.axes(x, weights)), filters)
 
-    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
+    def multiply_adds(self, inputs: OperandTypes, output: OperandType) -> int:
         return output.size * inputs[1].size // output.dims[4]

@@ -4,8 +4,9 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.dtypes import FLOAT32, typings
 from nnapi_py.declare.op import Op
-from nnapi_py.declare.slots import ANY, FLOAT32, Form, tensor, typings
+from nnapi_py.declare.slots import ANY, Form, tensor
 
 ANY_INPUTS = (tensor("input", ANY, optional=True, many=True),)
 

@@ -10,23 +10,11 @@ from typing import ClassVar
 from nnapi_py.core.codes import Layout, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, Shape
-from nnapi_py.core.types import OperandType
+from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.dtypes import FLOATS, INT32, QUANT8S, QUANT16, QUANT16_SYMM, typings
 from nnapi_py.declare.op import Op, Rule
 from nnapi_py.declare.sizes import Sizes
-from nnapi_py.declare.slots import (
-    FLOATS,
-    INT32,
-    LAYOUT,
-    QUANT8S,
-    QUANT16,
-    QUANT16_SYMM,
-    Form,
-    flag,
-    real,
-    scalar,
-    tensor,
-    typings,
-)
+from nnapi_py.declare.slots import LAYOUT, Form, flag, real, scalar, tensor
 
 P = "P"  # the type of coordinates
 A = "A"  # the type of anchors, which may lie outside the image
@@ -39,7 +27,7 @@ _KEPT = (tensor("kept scores"), tensor("kept boxes", P))
 _KEPT_BATCH_INDEXES = tensor("kept batch indexes", INT32)
 
 
-def _in_eighths(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:
+def _in_eighths(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     for operand in (*inputs, *outputs):
         if operand.code in (QUANT16, QUANT16_SYMM) and operand.quantization[:2] != (0.125, 0):
             return f"coordinates are {operand}; expected scale 0.125 and zero point 0"

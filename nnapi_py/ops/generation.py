@@ -10,25 +10,19 @@ from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.builder import Builder, Symbol
 from nnapi_py.declare.decomposition import always, decomposition
-from nnapi_py.declare.method import REQUIRED, arguments
-from nnapi_py.declare.op import Op
-from nnapi_py.declare.slots import (
+from nnapi_py.declare.dtypes import (
     BOOL8,
     FLOAT32,
     FLOATS,
-    INPUT,
     INT32,
     INTEGERS,
     PER_CHANNEL,
     QUANTIZED,
-    Form,
-    N,
-    T,
     or_any_type,
-    real,
-    tensor,
     typings,
 )
+from nnapi_py.declare.op import REQUIRED, Op, arguments
+from nnapi_py.declare.slots import INPUT, Form, N, T, real, tensor
 from nnapi_py.declare.vectors import checked_sizes, row, single
 from nnapi_py.ops.comparison import Select
 

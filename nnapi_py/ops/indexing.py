@@ -8,20 +8,10 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.method import arguments
-from nnapi_py.declare.op import Op
+from nnapi_py.declare.dtypes import BOOL8, INT64, typings
+from nnapi_py.declare.op import Op, arguments
 from nnapi_py.declare.rules import require_dims
-from nnapi_py.declare.slots import (
-    BOOL8,
-    INPUT,
-    INT64,
-    Form,
-    N,
-    T,
-    scalar,
-    tensor,
-    typings,
-)
+from nnapi_py.declare.slots import INPUT, Form, N, T, scalar, tensor
 from nnapi_py.declare.vectors import checked_sizes, row, single, with_axis
 from nnapi_py.ops.arithmetic import NUMBERS
 from nnapi_py.ops.rearrangement import Rearrangement

@@ -8,9 +8,8 @@ from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.limits import MAX_OPERANDS
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.text import counted
-from nnapi_py.core.types import OperandType
-from nnapi_py.declare.method import arguments
-from nnapi_py.declare.op import Limit
+from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.op import Limit, arguments
 from nnapi_py.declare.rules import same_quantization, up_to_4d
 from nnapi_py.declare.slots import INPUT, UP_TO_4D, Form, scalar, tensor
 from nnapi_py.declare.vectors import row, with_axis
@@ -23,16 +22,14 @@ INPUTS = tensor("input", many=True)
 OUTPUTS = (tensor("output", many=True),)
 
 
-def _require_shapes(inputs: Sequence[OperandType], expected: Shape) -> None:
+def _require_shapes(inputs: OperandTypes, expected: Shape) -> None:
     for position, x in enumerate(inputs):
         if not shapes.agree(x.dims, expected):
             found = f"tensor {position} is {x}"
             raise OpFailedError(f"{found}; expected {shapes.describe(expected)}, like the first")
 
 
-def _quantized_as_output(
-    inputs: Sequence[OperandType], outputs: Sequence[OperandType]
-) -> str | None:
+def _quantized_as_output(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     for position, x in enumerate(inputs):
         if x.is_quantized and x.quantization != outputs[0].quantization:
             return f"input {position} is {x}, which is not quantised as the output {outputs[0]} is"
@@ -44,7 +41,7 @@ class Joining(Rearrangement):
 
     axis: int = 0
 
-    def check_as_android(self, inputs: Sequence[OperandType]) -> None:
+    def check_as_android(self, inputs: OperandTypes) -> None:
         require_from_front([self.axis])
 
 
@@ -65,9 +62,7 @@ class Concatenation(Joining, code=OperationCode.CONCATENATION):
         return with_axis(dims, axis, sum(x.dims[axis] for x in inputs))
 
 
-def _one_rank_below_output(
-    inputs: Sequence[OperandType], outputs: Sequence[OperandType]
-) -> str | None:
+def _one_rank_below_output(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     expected = len(outputs[0].shape or ()) - 1
     for position, x in enumerate(inputs):
         if x.shape and expected <= 0:
@@ -91,9 +86,7 @@ class Pack(Joining, code=OperationCode.PACK, level=6):
         return (*dims[:axis], len(inputs), *dims[axis:])
 
 
-def _an_output_for_each_part(
-    inputs: Sequence[OperandType], outputs: Sequence[OperandType]
-) -> str | None:
+def _an_output_for_each_part(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     if sum(output.size for output in outputs) != inputs[0].size:
         return f"it has {counted(len(outputs), 'output')}; its parameters give more"
     return None

@@ -7,25 +7,21 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape
-from nnapi_py.core.types import OperandType
-from nnapi_py.declare.op import Op, Rule
-from nnapi_py.declare.rules import require_rank, same_quantization
-from nnapi_py.declare.sizes import Sizes
-from nnapi_py.declare.slots import (
+from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.dtypes import (
     FLOAT16,
     FLOAT32,
     FLOATS,
     INT32,
-    OUTPUT,
     QUANT8,
     QUANT8_SIGNED,
     QUANT8_SYMM,
-    Form,
-    W,
-    scalar,
-    tensor,
     typings,
 )
+from nnapi_py.declare.op import Op, Rule
+from nnapi_py.declare.rules import require_rank, same_quantization
+from nnapi_py.declare.sizes import Sizes
+from nnapi_py.declare.slots import OUTPUT, Form, W, scalar, tensor
 
 _LOOKUPS = tensor("lookups", INT32)
 _VALUES = tensor("values")
@@ -53,7 +49,7 @@ class EmbeddingLookup(Op, code=OperationCode.EMBEDDING_LOOKUP):
         return (*lookups.dims, *values.dims[1:])
 
 
-def _hits_are_plain(_: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:
+def _hits_are_plain(_: OperandTypes, outputs: OperandTypes) -> str | None:
     if outputs[1].quantization[:2] != (1, 0):
         return f"the hits tensor is {outputs[1]}; expected scale 1 and zero point 0"
     return None

@@ -7,20 +7,9 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.dtypes import FLOATS, typings
 from nnapi_py.declare.sizes import Sizes
-from nnapi_py.declare.slots import (
-    FLOATS,
-    INPUT,
-    OUTPUT,
-    B,
-    Form,
-    Slot,
-    W,
-    flag,
-    real,
-    tensor,
-    typings,
-)
+from nnapi_py.declare.slots import INPUT, OUTPUT, B, Form, Slot, W, flag, real, tensor
 from nnapi_py.ops.recurrent import (
     AUXILIARY_INPUT,
     CELL_ACTIVATION,

@@ -1,23 +1,13 @@
 """Matrix products."""
 
 import math
-from collections.abc import Sequence
 
 from nnapi_py.core.codes import FuseCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, broadcast
-from nnapi_py.core.types import OperandType
-from nnapi_py.declare.method import arguments
-from nnapi_py.declare.op import Limit, Op
-from nnapi_py.declare.rules import (
-    bias_scale_is_product,
-    output_scale_above_product,
-    require_dims,
-    require_rank,
-)
-from nnapi_py.declare.slots import (
-    ACTIVATION,
+from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.dtypes import (
     FLOAT32,
     FLOATS,
     INT32,
@@ -26,20 +16,23 @@ from nnapi_py.declare.slots import (
     QUANT8_SYMM,
     QUANT8S,
     QUANT16_SYMM,
-    B,
-    Form,
-    W,
-    flag,
-    tensor,
     typings,
 )
+from nnapi_py.declare.op import Limit, Op, arguments
+from nnapi_py.declare.rules import (
+    bias_scale_is_product,
+    output_scale_above_product,
+    require_dims,
+    require_rank,
+)
+from nnapi_py.declare.slots import ACTIVATION, B, Form, W, flag, tensor
 from nnapi_py.declare.weights import MIXED_TYPINGS, scales_along
 
 _ANDROID_RANKS = range(2, 5)
 _FULLY_CONNECTED = Form((tensor("input"), tensor("weights", W), tensor("bias", B), ACTIVATION))
 
 
-def _shapes_fit(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+def _shapes_fit(inputs: OperandTypes, _: OperandTypes) -> str | None:
     x, weights, bias = inputs[:3]
     if not (x.shape and weights.shape and bias.shape):
         return None  # Android looks only once it knows all three ranks
@@ -90,11 +83,11 @@ class FullyConnected(Op, code=OperationCode.FULLY_CONNECTED):
         )
         return x.size // depth, units
 
-    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
+    def multiply_adds(self, inputs: OperandTypes, output: OperandType) -> int:
         return output.size * inputs[1].dims[1]
 
 
-def _batches_of_first(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:
+def _batches_of_first(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     a, b = inputs
     if a.rank != b.rank or a.rank not in _ANDROID_RANKS:
         return f"a is {a} and b is {b}; expected the same rank, of 2, 3 or 4"
@@ -131,7 +124,7 @@ class BatchMatmul(Op, code=OperationCode.BATCH_MATMUL, level=6):
         )
         return (*broadcast(a.dims[:-2], b.dims[:-2]), rows, columns)
 
-    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
+    def multiply_adds(self, inputs: OperandTypes, output: OperandType) -> int:
         return output.size * _matrix(inputs[0], self.transpose_a)[1]
 
 

@@ -3,31 +3,15 @@
 Each inherits its meaning and its kernel. TRANSPOSE_CONV_EX is with the convolutions.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims
-from nnapi_py.core.types import OperandType
+from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.dtypes import BOOL8, FLOATS, INT32, QUANT8, QUANT8S, typings
 from nnapi_py.declare.op import Limit
-from nnapi_py.declare.slots import (
-    ANY,
-    BOOL8,
-    FLOATS,
-    INPUT,
-    INT32,
-    QUANT8,
-    QUANT8S,
-    Form,
-    T,
-    real,
-    scalar,
-    tensor,
-    typings,
-    vector,
-)
+from nnapi_py.declare.slots import ANY, INPUT, Form, T, real, scalar, tensor, vector
 from nnapi_py.declare.vectors import row, single
 from nnapi_py.ops import activation, arithmetic, comparison, indexing, joining, reduction, unary
 from nnapi_py.ops.arithmetic import OPERANDS
@@ -39,7 +23,7 @@ _NUMBERS = (*FLOATS, INT32, *QUANT8S)
 _TYPES = typings(*_NUMBERS)
 
 
-def _are_tensors(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:
+def _are_tensors(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     for operand in (*inputs, *outputs):
         if operand.code not in (*_NUMBERS, BOOL8):
             return f"an operand is {operand}; expected a tensor of numbers or truth values"
@@ -206,5 +190,5 @@ class PackEx(joining.Pack, code=OperationCode.PACK_EX):
         )
         return super().infer(*inputs)
 
-    def check_as_android(self, inputs: Sequence[OperandType]) -> None:
+    def check_as_android(self, inputs: OperandTypes) -> None:
         """nnfw also counts the axis from the back."""

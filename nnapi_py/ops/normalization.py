@@ -1,25 +1,13 @@
 """Normalisations: each element is scaled by a statistic of its neighbours."""
 
-from collections.abc import Sequence
-
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, normalize_axis
-from nnapi_py.core.types import OperandType
+from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.dtypes import FLOATS, QUANT8S, typings
 from nnapi_py.declare.op import Limit, Op
 from nnapi_py.declare.rules import output_quantization, up_to_4d
-from nnapi_py.declare.slots import (
-    FLOATS,
-    LAYOUT,
-    QUANT8S,
-    UP_TO_4D,
-    Form,
-    Slot,
-    real,
-    scalar,
-    tensor,
-    typings,
-)
+from nnapi_py.declare.slots import LAYOUT, UP_TO_4D, Form, Slot, real, scalar, tensor
 from nnapi_py.ops.window import ImageOp
 
 # A quantised unit vector always has this many steps to 1, and 0 in the middle of its range.
@@ -33,7 +21,7 @@ def _forms(*parameters: Slot) -> tuple[Form, Form]:
     return plain, plain.extended(scalar("axis"), level=3)
 
 
-def _is_image(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+def _is_image(inputs: OperandTypes, _: OperandTypes) -> str | None:
     return None if len(inputs[0].shape or ()) == 4 else f"the input {inputs[0]} is not of rank 4"
 
 

@@ -1,33 +1,22 @@
 """Padding, with a constant or a mirror image."""
 
-from collections.abc import Sequence
 from enum import IntEnum
 
 from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.shapes import Dims
-from nnapi_py.core.types import OperandType
-from nnapi_py.declare.method import REQUIRED, arguments
-from nnapi_py.declare.op import Limit
+from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.dtypes import FLOATS, QUANT8S, or_any_type, typings
+from nnapi_py.declare.op import REQUIRED, Limit, arguments
 from nnapi_py.declare.rules import same_quantization, up_to_4d
-from nnapi_py.declare.slots import (
-    FLOATS,
-    INPUT,
-    INPUT_UP_TO_4D,
-    QUANT8S,
-    Form,
-    or_any_type,
-    real,
-    scalar,
-    typings,
-)
+from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, real, scalar
 from nnapi_py.declare.vectors import Margins, margin_totals, margins
 from nnapi_py.ops.rearrangement import Rearrangement, same_rank
 from nnapi_py.ops.reshaping import MOVABLE_REALS
 
 
-def zero_point_is_zero(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+def zero_point_is_zero(inputs: OperandTypes, _: OperandTypes) -> str | None:
     """Android first padded with the byte 0, whatever that stood for."""
     return f"the input {inputs[0]} has a zero point" if inputs[0].zero_point else None
 
@@ -72,7 +61,7 @@ class MirrorMode(IntEnum):
     SYMMETRIC = 1
 
 
-def _a_pair_for_each_axis(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+def _a_pair_for_each_axis(inputs: OperandTypes, _: OperandTypes) -> str | None:
     x, paddings = inputs[:2]
     expected = (len(x.shape) if x.shape else None, 2)
     if not shapes.agree(paddings.shape, expected):

@@ -6,20 +6,9 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.dtypes import FLOATS, QUANT8S, QUANT16_SYMM, typings
 from nnapi_py.declare.rules import same_quantization
-from nnapi_py.declare.slots import (
-    ACTIVATION,
-    FLOATS,
-    LAYOUT,
-    QUANT8S,
-    QUANT16_SYMM,
-    Form,
-    Slot,
-    flag,
-    group,
-    tensor,
-    typings,
-)
+from nnapi_py.declare.slots import ACTIVATION, LAYOUT, Form, Slot, flag, group, tensor
 from nnapi_py.ops.window import PADDINGS, STRIDE, Size, Window, WindowOp
 
 

@@ -1,28 +1,14 @@
 """Long short-term memory in integers: 8-bit activations and weights, and a 16-bit cell."""
 
 import math
-from collections.abc import Sequence
 
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Shape
-from nnapi_py.core.types import OperandType
+from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.dtypes import QUANT8, QUANT8_SIGNED, QUANT8_SYMM, QUANT16_SYMM, typings
 from nnapi_py.declare.sizes import Sizes
-from nnapi_py.declare.slots import (
-    INPUT,
-    OUTPUT,
-    QUANT8,
-    QUANT8_SIGNED,
-    QUANT8_SYMM,
-    QUANT16_SYMM,
-    B,
-    Form,
-    flag,
-    real,
-    scalar,
-    tensor,
-    typings,
-)
+from nnapi_py.declare.slots import INPUT, OUTPUT, B, Form, flag, real, scalar, tensor
 from nnapi_py.ops.lstm import (
     BIAS,
     CLIPS,
@@ -126,7 +112,7 @@ class IntegerSequenceLstm(IntegerLstmCell, OverSequence, name="INTEGER_SEQUENCE_
         return super().gate_scale(gate, layer) if is_normalized else GATE_SCALE
 
 
-def _same_as_states(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:
+def _same_as_states(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     for position, (state, output) in enumerate(zip(inputs[-2:], outputs, strict=True)):
         if output.quantization != state.quantization:
             return f"output {position} is {output}; expected the quantisation of its state {state}"

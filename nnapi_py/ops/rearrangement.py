@@ -7,9 +7,8 @@ from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Dims, normalize_axis
-from nnapi_py.core.types import OperandType
-from nnapi_py.declare.method import arguments
-from nnapi_py.declare.op import Limit, Op, Rule
+from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.op import Limit, Op, Rule, arguments
 from nnapi_py.declare.rules import same_quantization, up_to_4d
 from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
 from nnapi_py.declare.vectors import checked_sizes, flattened, require_length, row
@@ -36,7 +35,7 @@ def require_from_front(axes: Sequence[int]) -> None:
     require(min(axes, default=0) >= 0, f"axis is {min(axes, default=0)}; expected 0 or more")
 
 
-def same_rank(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:
+def same_rank(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     """The output has the rank of the first input, where both are known."""
     x, output = inputs[0], outputs[0]
     if x.shape and output.shape and len(x.shape) != len(output.shape):
@@ -67,11 +66,11 @@ class Transpose(Rearrangement, code=OperationCode.TRANSPOSE, level=2):
     def infer(self, x: OperandType) -> Dims:
         return shapes.permute(x.dims, self.order(x.rank))
 
-    def check_as_android(self, inputs: Sequence[OperandType]) -> None:
+    def check_as_android(self, inputs: OperandTypes) -> None:
         require_from_front(self.axes or ())
 
 
-def _one_axis(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+def _one_axis(inputs: OperandTypes, _: OperandTypes) -> str | None:
     axes = inputs[1]
     return None if shapes.agree(axes.shape, (1,)) else f"input 1 is {axes}; expected the shape [1]"
 
@@ -89,7 +88,7 @@ class Reverse(Rearrangement, code=OperationCode.REVERSE, level=7):
         require(len(axes) == len(self.axes), "an axis is listed twice")
         return x.dims
 
-    def check_as_android(self, inputs: Sequence[OperandType]) -> None:
+    def check_as_android(self, inputs: OperandTypes) -> None:
         require_length(self.axes, "axes", 1)
         require_from_front(self.axes)
 

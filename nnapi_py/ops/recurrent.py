@@ -12,21 +12,10 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.method import REQUIRED, Method, arguments
-from nnapi_py.declare.op import Op
+from nnapi_py.declare.dtypes import FLOATS, typings
+from nnapi_py.declare.op import REQUIRED, Method, Op, arguments
 from nnapi_py.declare.sizes import Sizes
-from nnapi_py.declare.slots import (
-    FLOATS,
-    INPUT,
-    OUTPUT,
-    Form,
-    Parameter,
-    Slot,
-    flag,
-    scalar,
-    tensor,
-    typings,
-)
+from nnapi_py.declare.slots import INPUT, OUTPUT, Form, Parameter, Slot, flag, scalar, tensor
 
 _Operand = TypeVar("_Operand")
 # The tensors of a layer that runs in one direction, by role, without those that are omitted.

@@ -9,26 +9,10 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.method import arguments
-from nnapi_py.declare.op import Op, Rule
+from nnapi_py.declare.dtypes import BOOL8, FLOAT32, FLOATS, INT32, INT64, QUANT8S, beyond, typings
+from nnapi_py.declare.op import Op, Rule, arguments
 from nnapi_py.declare.rules import same_quantization, up_to_4d
-from nnapi_py.declare.slots import (
-    BOOL8,
-    FLOAT32,
-    FLOATS,
-    INPUT,
-    INPUT_UP_TO_4D,
-    INT32,
-    INT64,
-    QUANT8S,
-    Form,
-    N,
-    beyond,
-    flag,
-    scalar,
-    tensor,
-    typings,
-)
+from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, N, flag, scalar, tensor
 from nnapi_py.declare.vectors import row, single, with_axis
 from nnapi_py.ops.arithmetic import NUMBERS
 

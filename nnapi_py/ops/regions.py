@@ -4,7 +4,7 @@ from nnapi_py.core.codes import Layout, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, Shape, from_nhwc
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.method import arguments
+from nnapi_py.declare.op import arguments
 from nnapi_py.declare.rules import same_quantization
 from nnapi_py.declare.sizes import Sizes
 from nnapi_py.declare.slots import LAYOUT, Form, scalar, tensor

@@ -8,20 +8,10 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.method import arguments
-from nnapi_py.declare.op import Op, Rule
+from nnapi_py.declare.dtypes import FLOATS, INT32, QUANT8S, or_any_type, typings
+from nnapi_py.declare.op import Op, Rule, arguments
 from nnapi_py.declare.rules import same_quantization, up_to_4d
-from nnapi_py.declare.slots import (
-    FLOATS,
-    INPUT,
-    INPUT_UP_TO_4D,
-    INT32,
-    QUANT8S,
-    Form,
-    or_any_type,
-    scalar,
-    typings,
-)
+from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
 from nnapi_py.declare.vectors import checked_sizes, flattened, row
 
 # The types that Android can move about; its older operations leave out the integers.

@@ -11,20 +11,9 @@ from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.quantization import round_half_away
 from nnapi_py.core.shapes import Dims, from_nhwc
 from nnapi_py.core.types import Array, OperandType
+from nnapi_py.declare.dtypes import FLOATS, QUANT8S, QUANT16_SYMM, typings
 from nnapi_py.declare.rules import same_quantization
-from nnapi_py.declare.slots import (
-    FLOATS,
-    LAYOUT,
-    QUANT8S,
-    QUANT16_SYMM,
-    Form,
-    S,
-    flag,
-    group,
-    tensor,
-    typings,
-    vector,
-)
+from nnapi_py.declare.slots import LAYOUT, Form, S, flag, group, tensor, vector
 from nnapi_py.ops.window import ImageOp, Size, require_positive
 
 

@@ -4,10 +4,10 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.method import arguments
-from nnapi_py.declare.op import Op
+from nnapi_py.declare.dtypes import FLOATS, INT32, typings
+from nnapi_py.declare.op import Op, arguments
 from nnapi_py.declare.sizes import Sizes
-from nnapi_py.declare.slots import FLOATS, INT32, Form, scalar, tensor, typings
+from nnapi_py.declare.slots import Form, scalar, tensor
 
 
 class RandomMultinomial(Op, code=OperationCode.RANDOM_MULTINOMIAL, level=3):

@@ -1,6 +1,5 @@
 """Takes a part of a tensor."""
 
-from collections.abc import Sequence
 from types import EllipsisType
 from typing import Any, TypeAlias, cast
 
@@ -10,7 +9,7 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims
-from nnapi_py.core.types import OperandType
+from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.core.unknown_size import UnknownSize
 from nnapi_py.declare.rules import up_to_4d
 from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
@@ -120,7 +119,7 @@ class StridedSlice(Slicing, code=OperationCode.STRIDED_SLICE, level=2):
             return np.newaxis
         return (self._range(i).start or 0) if self.shrink_axis_mask >> i & 1 else self._range(i)
 
-    def check_as_android(self, inputs: Sequence[OperandType]) -> None:
+    def check_as_android(self, inputs: OperandTypes) -> None:
         require_length(self.begin, "begin", inputs[0].rank)
         for axis, size in enumerate(inputs[0].dims):
             taken = range(size)[self._range(axis)]

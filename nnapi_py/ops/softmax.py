@@ -1,29 +1,17 @@
 """SOFTMAX and LOG_SOFTMAX."""
 
-from collections.abc import Sequence
-
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, normalize_axis
-from nnapi_py.core.types import OperandType
+from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.dtypes import FLOATS, QUANT8S, QUANT16_SYMM, beyond, typings
 from nnapi_py.declare.op import Limit, Op
 from nnapi_py.declare.rules import up_to_4d
-from nnapi_py.declare.slots import (
-    FLOATS,
-    INPUT,
-    INPUT_UP_TO_4D,
-    QUANT8S,
-    QUANT16_SYMM,
-    Form,
-    beyond,
-    real,
-    scalar,
-    typings,
-)
+from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, real, scalar
 from nnapi_py.ops.activation import ACTIVATION_TYPES, PROBABILITY_OUTPUT
 
 
-def _is_2d_or_4d(inputs: Sequence[OperandType], _: Sequence[OperandType]) -> str | None:
+def _is_2d_or_4d(inputs: OperandTypes, _: OperandTypes) -> str | None:
     is_odd = len(inputs[0].shape or ()) % 2
     return f"the input {inputs[0]} is not of rank 2 or 4" if is_odd else None
 

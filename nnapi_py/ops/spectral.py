@@ -5,8 +5,9 @@ import numpy as np
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.dtypes import COMPLEX64, FLOAT32, typings
 from nnapi_py.declare.op import Op
-from nnapi_py.declare.slots import COMPLEX64, FLOAT32, Form, tensor, typings, vector
+from nnapi_py.declare.slots import Form, tensor, vector
 
 
 class Rfft2D(Op, name="RFFT2D"):

@@ -4,19 +4,10 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.builder import Builder, Symbol
 from nnapi_py.declare.decomposition import decomposition
-from nnapi_py.declare.method import arguments
+from nnapi_py.declare.dtypes import FLOATS, INT32, QUANT8S, QUANT16_SYMM, beyond, typings
+from nnapi_py.declare.op import arguments
 from nnapi_py.declare.rules import up_to_4d
-from nnapi_py.declare.slots import (
-    FLOATS,
-    INPUT,
-    INPUT_UP_TO_4D,
-    INT32,
-    QUANT8S,
-    QUANT16_SYMM,
-    Form,
-    beyond,
-    typings,
-)
+from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form
 from nnapi_py.ops.arithmetic import NUMBERS, Elementwise
 
 

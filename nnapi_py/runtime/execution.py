@@ -1,4 +1,4 @@
-"""Executions and their states: preparing, running and finished. A reusable one can rerun."""
+"""Bursts, and executions: preparing, running or finished. A reusable one can rerun."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from threading import Lock
 from time import monotonic_ns
 
 from nnapi_py.core.codes import DurationCode, ResultCode
-from nnapi_py.core.errors import BadStateError, Error, OpFailedError
+from nnapi_py.core.errors import BadDataError, BadStateError, Error, OpFailedError
 from nnapi_py.core.limits import DEFAULT_LOOP_TIMEOUT_NS, MAX_LOOP_TIMEOUT_NS
 from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.host.gate import gate, start_thread
@@ -191,10 +191,8 @@ class Execution:
         except BaseException as error:
             self._end(error)
             event.signal(error)
-            if isinstance(
-                error, KeyboardInterrupt
-            ):  # with no thread to spare, this is the caller's
-                raise
+            if isinstance(error, KeyboardInterrupt):
+                raise  # with no thread to spare, this is the caller's
         else:
             self._end(None)
             event.signal(None)
@@ -235,3 +233,25 @@ class Execution:
             DurationCode.FENCED_DURATION_ON_HARDWARE: ended_ns - began_ns,
             DurationCode.FENCED_DURATION_IN_DRIVER: ended_ns - self._ready_ns,
         }
+
+
+class Burst:
+    """A series of runs of one compilation, one at a time. It is no faster than other runs."""
+
+    noun = "burst"
+
+    def __init__(self, compilation: Compilation) -> None:
+        compilation.require_finished()
+        self._compilation = compilation
+        self._lock = Lock()
+
+    def compute(self, execution: Execution) -> None:
+        """Run an execution on this thread."""
+        if execution.compilation is not self._compilation:
+            raise BadDataError("the execution and the burst are from different compilations")
+        if not self._lock.acquire(False):
+            raise BadStateError("the burst is in use by another call")
+        try:
+            execution.compute()
+        finally:
+            self._lock.release()

@@ -7,7 +7,8 @@ from nnapi_py.compiler.program import supported_operations
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.shapes import Dims
 from nnapi_py.declare.decomposition import always, decomposition
-from nnapi_py.declare.slots import FLOAT32, INPUT, Form, typings
+from nnapi_py.declare.dtypes import FLOAT32, typings
+from nnapi_py.declare.slots import INPUT, Form
 from nnapi_py.devices.simulated import SimulatedDevice
 from nnapi_py.ops import Op
 from nnapi_py.ops.activation import HardSwish

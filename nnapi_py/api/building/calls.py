@@ -18,10 +18,11 @@ from nnapi_py.api.tensor import Tensor
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.types import ELEMENTS, OperandType
-from nnapi_py.declare.method import Method
+from nnapi_py.declare.dtypes import Typing
+from nnapi_py.declare.op import Method
 from nnapi_py.declare.parameters import encode
 from nnapi_py.declare.resolution import output_types
-from nnapi_py.declare.slots import B, Slot, Typing
+from nnapi_py.declare.slots import B, Slot
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops import Op
 from nnapi_py.ops.arithmetic import Elementwise

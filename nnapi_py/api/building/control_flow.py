@@ -9,7 +9,7 @@ from nnapi_py.api.tensor import Tensor, describe
 from nnapi_py.core import shapes
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.slots import BOOL8
+from nnapi_py.declare.dtypes import BOOL8
 from nnapi_py.ir.builder import model_operand
 from nnapi_py.ir.spec import ModelSpec, Operand
 from nnapi_py.ops.control_flow import If, While

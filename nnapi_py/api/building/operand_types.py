@@ -16,22 +16,22 @@ from nnapi_py.core.limits import MAX_RANK, MAX_TENSOR_BYTES
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.text import one_of
 from nnapi_py.core.types import ELEMENTS, ChannelScales, OperandType
-from nnapi_py.declare import slots
+from nnapi_py.declare import dtypes
 
 _CODES = {
     ELEMENTS[code].dtype.name: code
     for code in (
-        *slots.FLOATS,
-        *slots.QUANT8S,
-        slots.QUANT16,
-        slots.QUANT16_SYMM,
-        slots.INT32,
-        slots.INT64,
-        slots.BOOL8,
-        slots.COMPLEX64,
+        *dtypes.FLOATS,
+        *dtypes.QUANT8S,
+        dtypes.QUANT16,
+        dtypes.QUANT16_SYMM,
+        dtypes.INT32,
+        dtypes.INT64,
+        dtypes.BOOL8,
+        dtypes.COMPLEX64,
     )
-} | {"int8 symmetric": slots.QUANT8_SYMM}
-_SYMMETRIC = (slots.QUANT8_SYMM, slots.QUANT16_SYMM)
+} | {"int8 symmetric": dtypes.QUANT8_SYMM}
+_SYMMETRIC = (dtypes.QUANT8_SYMM, dtypes.QUANT16_SYMM)
 
 
 def code_of(dtype: DTypeLike) -> OperandCode:
@@ -90,4 +90,4 @@ def declare(
             f" int8 with one for each index along axis {axis}"
         )
     channels = ChannelScales(axis % rank, tuple(scales.tolist()))
-    return OperandType(slots.PER_CHANNEL, shape, channels=channels)
+    return OperandType(dtypes.PER_CHANNEL, shape, channels=channels)

@@ -8,7 +8,7 @@ from typing import Any
 
 from nnapi_py.api.building.arguments import tensor_slots
 from nnapi_py.core.codes import PaddingCode
-from nnapi_py.declare.method import HIDDEN, REQUIRED, Method
+from nnapi_py.declare.op import HIDDEN, REQUIRED, Method
 from nnapi_py.declare.slots import B, Slot
 from nnapi_py.declare.vectors import Margins
 from nnapi_py.ops import Op

@@ -5,8 +5,8 @@ import math
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.text import one_of
 from nnapi_py.core.types import ELEMENTS
+from nnapi_py.declare.dtypes import BOOL8, FLOAT32, INT32, PER_CHANNEL, QUANT8_SYMM, QUANT8S
 from nnapi_py.declare.op import BY_NAME
-from nnapi_py.declare.slots import BOOL8, FLOAT32, INT32, PER_CHANNEL, QUANT8_SYMM, QUANT8S
 from nnapi_py.ir.graph import Node
 from nnapi_py.ops import (
     Op,

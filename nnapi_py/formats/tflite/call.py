@@ -9,7 +9,7 @@ from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.text import one_of
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.slots import FLOAT32, INT32, INT64
+from nnapi_py.declare.dtypes import FLOAT32, INT32, INT64
 from nnapi_py.formats.tflite.reader import ABSENT, Operator, StoredTensor
 from nnapi_py.ir.builder import Argument, ModelBuilder, OperandTypeError, constant, value_of
 from nnapi_py.ir.spec import Operand

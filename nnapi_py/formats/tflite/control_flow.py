@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.slots import BOOL8
+from nnapi_py.declare.dtypes import BOOL8
 from nnapi_py.formats.tflite.call import Call
 from nnapi_py.formats.tflite.rows import Row
 from nnapi_py.formats.tflite.tensors import sure_shape

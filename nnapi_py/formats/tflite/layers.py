@@ -7,7 +7,7 @@ import numpy as np
 from nnapi_py.core.codes import FuseCode, PaddingCode
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.slots import FLOAT32, INT32, QUANT8, QUANT8_SIGNED
+from nnapi_py.declare.dtypes import FLOAT32, INT32, QUANT8, QUANT8_SIGNED
 from nnapi_py.formats.tflite.call import Call
 from nnapi_py.formats.tflite.rows import Row
 from nnapi_py.ir.builder import Argument, constant, value_of

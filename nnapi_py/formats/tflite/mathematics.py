@@ -2,7 +2,7 @@
 
 from functools import reduce
 
-from nnapi_py.declare.slots import FLOAT16, INTEGERS
+from nnapi_py.declare.dtypes import FLOAT16, INTEGERS
 from nnapi_py.formats.tflite.call import INDEX, Call
 from nnapi_py.formats.tflite.rows import Row
 from nnapi_py.ir.builder import constant

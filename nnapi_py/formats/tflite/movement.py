@@ -3,15 +3,13 @@
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.slots import FLOAT16, FLOAT32, INT32, INTEGERS
+from nnapi_py.declare.dtypes import FLOAT16, FLOAT32, INT32, INTEGERS
 from nnapi_py.formats.tflite.call import INDEX, Call
 from nnapi_py.formats.tflite.rows import Row
 from nnapi_py.ir.builder import constant, value_of
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops.arithmetic import Add
-from nnapi_py.ops.blocks import (
-    BatchToSpaceNd,
-)
+from nnapi_py.ops.blocks import BatchToSpaceNd
 from nnapi_py.ops.generation import Fill, Shape
 from nnapi_py.ops.joining import Pack
 from nnapi_py.ops.padding import Pad, PadV2

@@ -9,22 +9,22 @@ from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.limits import MAX_TENSOR_BYTES
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.types import ELEMENTS, Array, ChannelScales, OperandType
-from nnapi_py.declare import slots
+from nnapi_py.declare import dtypes
 from nnapi_py.formats.tflite.reader import StoredTensor
 from nnapi_py.formats.tflite.sparsity import densify
 
 _CODES = {
-    "FLOAT32": slots.FLOAT32,
-    "FLOAT16": slots.FLOAT16,
-    "INT32": slots.INT32,
-    "INT64": slots.INT64,
-    "BOOL": slots.BOOL8,
-    "COMPLEX64": slots.COMPLEX64,
-    "UINT8": slots.QUANT8,
-    "INT8": slots.QUANT8_SIGNED,
-    "INT4": slots.QUANT8_SIGNED,
-    "UINT16": slots.QUANT16,
-    "INT16": slots.QUANT16_SYMM,
+    "FLOAT32": dtypes.FLOAT32,
+    "FLOAT16": dtypes.FLOAT16,
+    "INT32": dtypes.INT32,
+    "INT64": dtypes.INT64,
+    "BOOL": dtypes.BOOL8,
+    "COMPLEX64": dtypes.COMPLEX64,
+    "UINT8": dtypes.QUANT8,
+    "INT8": dtypes.QUANT8_SIGNED,
+    "INT4": dtypes.QUANT8_SIGNED,
+    "UINT16": dtypes.QUANT16,
+    "INT16": dtypes.QUANT16_SYMM,
 }
 # Pruning leaves a tenth or a hundredth of the weights, not a millionth.
 _MAX_SPARSE_GROWTH = 1000
@@ -66,7 +66,7 @@ def operand_type(tensor: StoredTensor, shape: Shape) -> OperandType:
     if not (np.isfinite(tensor.scales) & (tensor.scales >= 0)).all():
         raise BadDataError("it has a scale that is negative or not finite")
     if len(tensor.scales) > 1:
-        return OperandType(slots.PER_CHANNEL, shape, channels=_channels(tensor))
+        return OperandType(dtypes.PER_CHANNEL, shape, channels=_channels(tensor))
     zero_point = int(tensor.zero_points[0]) if len(tensor.zero_points) else 0
     bounds = np.iinfo(ELEMENTS[code].dtype)
     if not bounds.min <= zero_point <= bounds.max:
@@ -76,7 +76,7 @@ def operand_type(tensor: StoredTensor, shape: Shape) -> OperandType:
 
 def _channels(tensor: StoredTensor) -> ChannelScales:
     axis, count = tensor.quantized_axis, len(tensor.scales)
-    if _CODES[tensor.element] is not slots.QUANT8_SIGNED or tensor.zero_points.any():
+    if _CODES[tensor.element] is not dtypes.QUANT8_SIGNED or tensor.zero_points.any():
         raise BadDataError("it has a scale for each channel, but is not symmetric and signed")
     if axis < 0 or tensor.shape[axis : axis + 1] != (count,):
         raise BadDataError(f"it has {count} scales for axis {axis} of {list(tensor.shape)}")
