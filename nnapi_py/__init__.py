@@ -9,28 +9,17 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nnapi_py.api.compiled import CompiledModel
-    from nnapi_py.api.hardware import devices
-    from nnapi_py.api.library import cffi_library, get_include, library_path
-    from nnapi_py.api.model import Model, load
-    from nnapi_py.api.tensor import Tensor
-    from nnapi_py.core.errors import Error
-    from nnapi_py.core.settings import Settings
-    from nnapi_py.kernels.custom import Extension
-
-__all__ = [
-    "CompiledModel",
-    "Error",
-    "Extension",
-    "Model",
-    "Settings",
-    "Tensor",
-    "cffi_library",
-    "devices",
-    "get_include",
-    "library_path",
-    "load",
-]
+    from nnapi_py.api.compiled import CompiledModel as CompiledModel
+    from nnapi_py.api.hardware import devices as devices
+    from nnapi_py.api.library import cffi_library as cffi_library
+    from nnapi_py.api.library import get_include as get_include
+    from nnapi_py.api.library import library_path as library_path
+    from nnapi_py.api.model import Model as Model
+    from nnapi_py.api.model import load as load
+    from nnapi_py.api.tensor import Tensor as Tensor
+    from nnapi_py.core.errors import Error as Error
+    from nnapi_py.core.settings import Settings as Settings
+    from nnapi_py.kernels.custom import Extension as Extension
 
 # Names load on first use, so that a C program imports only what its calls need.
 _HOMES = {
@@ -46,6 +35,7 @@ _HOMES = {
     "library_path": "api.library",
     "load": "api.model",
 }
+__all__ = list(_HOMES)
 
 
 def _public(name: str) -> Any:

@@ -27,14 +27,23 @@ def function(name: str) -> Callable[[_Body], _Body]:
     """Make the decorated function the body of a C function, named as for `export`."""
 
     def decorate(body: _Body) -> _Body:
-        export(name)(_checked(body))
+        export(name)(_checked(body, get_type_hints(body, include_extras=True)))
         return body
 
     return decorate
 
 
-def _checked(body: Callable[..., Any]) -> Callable[..., int | None]:
-    hints = get_type_hints(body, include_extras=True)
+def method(name: str, kind: type[Any], body: Callable[..., Any]) -> None:
+    """Define a C function that is a method of `kind`, with the same parameters."""
+    export(name)(_checked(body, {kind.noun: kind, **get_type_hints(body)}))
+
+
+def constructor(name: str, kind: type[Any]) -> None:
+    """Define a C function that creates a `kind`, with the same parameters."""
+    export(name)(_checked(kind, get_type_hints(kind.__init__) | {"return": kind}))
+
+
+def _checked(body: Callable[..., Any], hints: dict[str, Any]) -> Callable[..., int | None]:
     result = hints.pop("return")
     has_result, gives_handle = result not in (type(None), ResultCode), _is_handle(result)
     parameters = list(enumerate(hints.items()))

@@ -1,6 +1,7 @@
 """ANeuralNetworksCompilation, and the query of which operations devices support."""
 
-from nnapi_py.abi.calls import Pointer, PointerOrNull, as_bytes, as_text, free_function, function
+from nnapi_py.abi import calls
+from nnapi_py.abi.calls import Pointer, PointerOrNull, as_bytes, as_text, function
 from nnapi_py.abi.devices import read_devices
 from nnapi_py.runtime.compilation import Compilation, supported_by
 from nnapi_py.runtime.memory import Side
@@ -25,17 +26,11 @@ def create_for_devices(model: RuntimeModel, devices: Pointer, count: int) -> Com
     return Compilation(model, read_devices(devices, count))
 
 
-free_function("Compilation_free", Compilation)
-
-
-@function("Compilation_setPreference")
-def set_preference(compilation: Compilation, preference: int) -> None:
-    compilation.set_preference(preference)
-
-
-@function("Compilation_setPriority")
-def set_priority(compilation: Compilation, priority: int) -> None:
-    compilation.set_priority(priority)
+calls.free_function("Compilation_free", Compilation)
+calls.method("Compilation_setPreference", Compilation, Compilation.set_preference)
+calls.method("Compilation_setPriority", Compilation, Compilation.set_priority)
+calls.method("Compilation_setTimeout", Compilation, Compilation.set_timeout)
+calls.method("Compilation_finish", Compilation, Compilation.finish)
 
 
 @function("Compilation_setCaching")
@@ -44,22 +39,12 @@ def set_caching(compilation: Compilation, folder: Pointer, token: Pointer) -> No
     compilation.set_cache_folder(as_text(folder))
 
 
-@function("Compilation_setTimeout")
-def set_timeout(compilation: Compilation, nanoseconds: int) -> None:
-    compilation.set_timeout(nanoseconds)
-
-
 @function("Compilation_addExtensionAttribute")
 def add_attribute(
     compilation: Compilation, name: Pointer, code: int, data: PointerOrNull, length: int
 ) -> None:
     as_bytes(data, length)
     compilation.add_attribute(as_text(name), code)
-
-
-@function("Compilation_finish")
-def finish(compilation: Compilation) -> None:
-    compilation.finish()
 
 
 @function("Compilation_getPreferredMemoryAlignmentForInput")

@@ -54,19 +54,9 @@ def read_devices(devices: Pointer, count: int) -> Sequence[Device]:
     return found
 
 
-@export("getRuntimeFeatureLevel")
-def get_runtime_feature_level() -> int:
-    return RELEASES[Settings().feature_level].code
-
-
-@export("getDefaultLoopTimeout")
-def get_default_loop_timeout() -> int:
-    return DEFAULT_LOOP_TIMEOUT_NS
-
-
-@export("getMaximumLoopTimeout")
-def get_maximum_loop_timeout() -> int:
-    return MAX_LOOP_TIMEOUT_NS
+export("getRuntimeFeatureLevel")(lambda: RELEASES[Settings().feature_level].code)
+export("getDefaultLoopTimeout")(lambda: DEFAULT_LOOP_TIMEOUT_NS)
+export("getMaximumLoopTimeout")(lambda: MAX_LOOP_TIMEOUT_NS)
 
 
 @function("getDeviceCount")

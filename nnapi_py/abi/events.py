@@ -2,15 +2,10 @@
 
 from contextlib import suppress
 
-from nnapi_py.abi import handles
-from nnapi_py.abi.calls import Pointer, PointerOrNull, free_function, function, unexpected_null
+from nnapi_py.abi import calls, handles
+from nnapi_py.abi.calls import Pointer, PointerOrNull, function, unexpected_null
 from nnapi_py.core.errors import Error
 from nnapi_py.runtime.events import Event, FenceEvent
-
-
-@function("Event_createFromSyncFenceFd")
-def create_from_fence(fd: int) -> Event:
-    return FenceEvent(fd)
 
 
 def _wait_quietly(event: Event) -> None:
@@ -18,7 +13,8 @@ def _wait_quietly(event: Event) -> None:
         event.wait()
 
 
-free_function("Event_free", Event, before=_wait_quietly)
+calls.constructor("Event_createFromSyncFenceFd", FenceEvent)
+calls.free_function("Event_free", Event, before=_wait_quietly)
 
 
 @function("Event_wait")

@@ -1,21 +1,13 @@
 """ANeuralNetworksExecution and ANeuralNetworksBurst."""
 
-from nnapi_py.abi.calls import (
-    Pointer,
-    PointerOrNull,
-    as_bytes,
-    as_items,
-    as_text,
-    free_function,
-    function,
-)
+from nnapi_py.abi import calls
+from nnapi_py.abi.calls import Pointer, PointerOrNull, as_bytes, as_items, as_text, function
 from nnapi_py.abi.events import find_event
 from nnapi_py.abi.models import read_type
 from nnapi_py.core.codes import DurationCode, ResultCode
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import OperandType
 from nnapi_py.runtime.checks import member
-from nnapi_py.runtime.compilation import Compilation
 from nnapi_py.runtime.events import Event
 from nnapi_py.runtime.execution import Burst, Execution
 from nnapi_py.runtime.memory import Memory, Side
@@ -25,12 +17,14 @@ from nnapi_py.runtime.request import OutputShape
 _UNMEASURED = 2**64 - 1
 
 
-@function("Execution_create")
-def create(compilation: Compilation) -> Execution:
-    return Execution(compilation)
-
-
-free_function("Execution_free", Execution, before=Execution.require_idle)
+calls.constructor("Execution_create", Execution)
+calls.free_function("Execution_free", Execution, before=Execution.require_idle)
+calls.method("Execution_setReusable", Execution, Execution.set_reusable)
+calls.method("Execution_setLoopTimeout", Execution, Execution.set_loop_timeout)
+calls.method("Execution_setTimeout", Execution, Execution.set_timeout)
+calls.method("Execution_setMeasureTiming", Execution, Execution.set_timed)
+calls.method("Execution_compute", Execution, Execution.compute)
+calls.method("Execution_startCompute", Execution, Execution.start_compute)
 
 
 def _define_binders(side: Side) -> None:
@@ -65,42 +59,12 @@ def enable_padding(execution: Execution, enable: bool) -> None:
     execution.bindings.enable_padding(enable)
 
 
-@function("Execution_setReusable")
-def set_reusable(execution: Execution, reusable: bool) -> None:
-    execution.set_reusable(reusable)
-
-
-@function("Execution_setLoopTimeout")
-def set_loop_timeout(execution: Execution, nanoseconds: int) -> None:
-    execution.set_loop_timeout(nanoseconds)
-
-
-@function("Execution_setTimeout")
-def set_timeout(execution: Execution, nanoseconds: int) -> None:
-    execution.set_timeout(nanoseconds)
-
-
-@function("Execution_setMeasureTiming")
-def set_measure_timing(execution: Execution, measure: bool) -> None:
-    execution.set_timed(measure)
-
-
 @function("Execution_addExtensionAttribute")
 def add_attribute(
     execution: Execution, name: Pointer, code: int, data: PointerOrNull, length: int
 ) -> None:
     as_bytes(data, length)
     execution.add_attribute(as_text(name), code)
-
-
-@function("Execution_compute")
-def compute(execution: Execution) -> None:
-    execution.compute()
-
-
-@function("Execution_startCompute")
-def start_compute(execution: Execution) -> Event:
-    return execution.start_compute()
 
 
 @function("Execution_startComputeWithDependencies")
@@ -140,12 +104,8 @@ def get_duration(execution: Execution, code: int, duration: Pointer) -> None:
     duration[0] = execution.duration(span)
 
 
-@function("Burst_create")
-def create_burst(compilation: Compilation) -> Burst:
-    return Burst(compilation)
-
-
-free_function("Burst_free", Burst)
+calls.constructor("Burst_create", Burst)
+calls.free_function("Burst_free", Burst)
 
 
 @function("Execution_burstCompute")

@@ -2,16 +2,12 @@
 
 import mmap
 
-from nnapi_py.abi.calls import Pointer, PointerOrNull, as_items, free_function, function
+from nnapi_py.abi import calls
+from nnapi_py.abi.calls import Pointer, PointerOrNull, as_items, function
 from nnapi_py.abi.hardware_buffer import shared_bytes
 from nnapi_py.runtime.compilation import Compilation
 from nnapi_py.runtime.memory import FileMemory, Memory, Side
 from nnapi_py.runtime.memory_desc import MemoryDesc
-
-
-@function("Memory_createFromFd")
-def create_from_fd(size: int, protect: int, fd: int, offset: int) -> Memory:
-    return FileMemory(size, protect, fd, offset)
 
 
 @function("Memory_createFromAHardwareBuffer")
@@ -25,7 +21,8 @@ def create_from_desc(desc: MemoryDesc) -> Memory:
     return desc.allocate()
 
 
-free_function("Memory_free", Memory)
+calls.constructor("Memory_createFromFd", FileMemory)
+calls.free_function("Memory_free", Memory)
 
 
 @function("Memory_copy")
@@ -33,26 +30,18 @@ def copy(source: Memory, destination: Memory) -> None:
     destination.copy_from(source)
 
 
-@function("MemoryDesc_create")
-def create_desc() -> MemoryDesc:
-    return MemoryDesc()
+calls.constructor("MemoryDesc_create", MemoryDesc)
+calls.free_function("MemoryDesc_free", MemoryDesc)
 
 
-free_function("MemoryDesc_free", MemoryDesc)
+def _define_role(side: Side) -> None:
+    @function(f"MemoryDesc_add{side.title()}Role")
+    def add_role(desc: MemoryDesc, compilation: Compilation, index: int, frequency: float) -> None:
+        desc.add_role(compilation, side, index, frequency)
 
 
-@function("MemoryDesc_addInputRole")
-def add_input_role(
-    desc: MemoryDesc, compilation: Compilation, index: int, frequency: float
-) -> None:
-    desc.add_role(compilation, Side.INPUT, index, frequency)
-
-
-@function("MemoryDesc_addOutputRole")
-def add_output_role(
-    desc: MemoryDesc, compilation: Compilation, index: int, frequency: float
-) -> None:
-    desc.add_role(compilation, Side.OUTPUT, index, frequency)
+_define_role(Side.INPUT)
+_define_role(Side.OUTPUT)
 
 
 @function("MemoryDesc_setDimensions")

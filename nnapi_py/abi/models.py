@@ -1,18 +1,12 @@
 """ANeuralNetworksModel."""
 
-from nnapi_py.abi.calls import (
-    Pointer,
-    PointerOrNull,
-    as_bytes,
-    as_member_items,
-    as_text,
-    free_function,
-    function,
-)
+from collections.abc import Callable
+
+from nnapi_py.abi import calls
+from nnapi_py.abi.calls import Pointer, PointerOrNull, as_bytes, as_member_items, as_text, function
 from nnapi_py.core.errors import Error
 from nnapi_py.core.types import OperandType
 from nnapi_py.runtime import extensions
-from nnapi_py.runtime.memory import Memory
 from nnapi_py.runtime.model import RuntimeModel
 from nnapi_py.runtime.operand_types import make_type, read_dimensions
 
@@ -26,12 +20,12 @@ def read_type(type: Pointer, label: str) -> OperandType:
         raise error.within(label) from None
 
 
-@function("Model_create")
-def create() -> RuntimeModel:
-    return RuntimeModel()
-
-
-free_function("Model_free", RuntimeModel)
+calls.constructor("Model_create", RuntimeModel)
+calls.free_function("Model_free", RuntimeModel)
+calls.method("Model_setOperandValueFromMemory", RuntimeModel, RuntimeModel.set_value_from_memory)
+calls.method("Model_setOperandValueFromModel", RuntimeModel, RuntimeModel.set_value_from_model)
+calls.method("Model_relaxComputationFloat32toFloat16", RuntimeModel, RuntimeModel.relax)
+calls.method("Model_finish", RuntimeModel, RuntimeModel.finish)
 
 
 @function("Model_addOperand")
@@ -43,18 +37,6 @@ def add_operand(model: RuntimeModel, type: Pointer) -> None:
 @function("Model_setOperandValue")
 def set_value(model: RuntimeModel, index: int, buffer: PointerOrNull, length: int) -> None:
     model.set_value(index, as_bytes(buffer, length))
-
-
-@function("Model_setOperandValueFromMemory")
-def set_value_from_memory(
-    model: RuntimeModel, index: int, memory: Memory, offset: int, length: int
-) -> None:
-    model.set_value_from_memory(index, memory, offset, length)
-
-
-@function("Model_setOperandValueFromModel")
-def set_value_from_model(model: RuntimeModel, index: int, value: RuntimeModel) -> None:
-    model.set_value_from_model(index, value)
 
 
 @function("Model_setOperandSymmPerChannelQuantParams")
@@ -69,28 +51,21 @@ def set_extension_data(model: RuntimeModel, index: int, data: PointerOrNull, len
     model.set_extension_data(index, as_bytes(data, length))
 
 
-@function("Model_addOperation")
-def add_operation(
-    model: RuntimeModel,
-    code: int,
-    input_count: int,
-    inputs: Pointer,
-    output_count: int,
-    outputs: Pointer,
-) -> None:
-    model.add_operation(code, inputs[0:input_count], outputs[0:output_count])
+def _define_adder(name: str, add: Callable[..., None]) -> None:
+    @function(name)
+    def add_operation(
+        model: RuntimeModel,
+        code: int,
+        input_count: int,
+        inputs: Pointer,
+        output_count: int,
+        outputs: Pointer,
+    ) -> None:
+        add(model, code, inputs[0:input_count], outputs[0:output_count])
 
 
-@function("Model_addOperationEx")
-def add_operation_ex(
-    model: RuntimeModel,
-    code: int,
-    input_count: int,
-    inputs: Pointer,
-    output_count: int,
-    outputs: Pointer,
-) -> None:
-    model.add_operation_ex(code, inputs[0:input_count], outputs[0:output_count])
+_define_adder("Model_addOperation", RuntimeModel.add_operation)
+_define_adder("Model_addOperationEx", RuntimeModel.add_operation_ex)
 
 
 @function("Model_identifyInputsAndOutputs")
@@ -98,16 +73,6 @@ def identify(
     model: RuntimeModel, input_count: int, inputs: Pointer, output_count: int, outputs: Pointer
 ) -> None:
     model.identify(inputs[0:input_count], outputs[0:output_count])
-
-
-@function("Model_relaxComputationFloat32toFloat16")
-def relax(model: RuntimeModel, allow: bool) -> None:
-    model.relax(allow)
-
-
-@function("Model_finish")
-def finish(model: RuntimeModel) -> None:
-    model.finish()
 
 
 @function("Model_getExtensionOperandType")

@@ -1,7 +1,5 @@
 """Converts users' arguments to the arrays that a plan reads."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 

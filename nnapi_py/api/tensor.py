@@ -1,7 +1,5 @@
 """A tensor of a model, as Python users see it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

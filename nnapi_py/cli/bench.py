@@ -6,17 +6,9 @@ import click
 from rich.filesize import decimal
 
 from nnapi_py.analysis.benchmark import benchmark
+from nnapi_py.cli import terminal
 from nnapi_py.cli.options import device_option, settings_with, takes_workload, threads_option
-from nnapi_py.cli.terminal import (
-    Report,
-    json_option,
-    progress,
-    publish,
-    say,
-    show_facts,
-    show_table,
-    spans,
-)
+from nnapi_py.cli.terminal import Report
 from nnapi_py.compiler.measurement import write_profile
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.text import counted
@@ -32,7 +24,7 @@ _SLOWEST_SHOWN = 10
 @click.option("--profile", is_flag=True, help="Write each device's times to NNAPI_PROFILE.")
 @device_option
 @threads_option
-@json_option
+@terminal.json_option
 def command(
     workload: Workload,
     *,
@@ -57,13 +49,13 @@ def command(
         if settings.profile is None:
             raise BadDataError("NNAPI_PROFILE is not set; expected the file to write the times to")
         check_destination(settings.profile, workload.files)
-    with progress("Compiling") as begin:
+    with terminal.progress("Compiling") as begin:
         report = benchmark(workload, settings, device, runs, begin)
         if profile:
             begin("Timing each operation on each device")
             write_profile(workload.spec, settings, workload.input_types)
     report["profile"] = str(settings.profile) if profile else None
-    publish(report, _show, as_json=as_json)
+    terminal.publish(report, _show, as_json=as_json)
 
 
 def _show(report: Report) -> None:
@@ -74,7 +66,7 @@ def _show(report: Report) -> None:
     memory = (
         f"{decimal(report['peak_memory_bytes'])}; the arena is {decimal(report['arena_bytes'])}"
     )
-    show_facts(
+    terminal.show_facts(
         {
             "Inputs": report["inputs"],
             "Compile": f"{report['compile_ms']:.1f} ms",
@@ -94,8 +86,8 @@ def _show(report: Report) -> None:
     by_type = defaultdict(list)
     for step in steps:
         by_type[step["type"], step["device"]].append(step["ms"])
-    say()
-    show_table(
+    terminal.say()
+    terminal.show_table(
         ["Operation", "Device", ">Count", ">ms", ">Share"],
         (
             (*key, len(times), *cost(sum(times)))
@@ -103,11 +95,11 @@ def _show(report: Report) -> None:
         ),
     )
     if len(steps) > len(by_type):
-        say()
-        show_table(
+        terminal.say()
+        terminal.show_table(
             ["Slowest", "Operation", ">ms", ">Share"],
             (
-                (spans(step["indexes"]), step["type"], *cost(step["ms"]))
+                (terminal.spans(step["indexes"]), step["type"], *cost(step["ms"]))
                 for step in sorted(steps, key=lambda step: -step["ms"])[:_SLOWEST_SHOWN]
             ),
         )

@@ -9,18 +9,9 @@ from rich.filesize import decimal
 
 from nnapi_py import formats
 from nnapi_py.analysis.summary import summarize
+from nnapi_py.cli import terminal
 from nnapi_py.cli.options import device_option, model_argument
-from nnapi_py.cli.terminal import (
-    Report,
-    json_option,
-    progress,
-    publish,
-    say,
-    show_facts,
-    show_table,
-    spans,
-    type_text,
-)
+from nnapi_py.cli.terminal import Report, say, show_facts, show_table, type_text
 from nnapi_py.core import shapes
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.text import one_of
@@ -40,7 +31,7 @@ _PICTURE_SUFFIXES = (".svg", ".png", ".pdf")
     help="Draw the graph: .dot, or with Graphviz .svg, .png or .pdf.",
 )
 @device_option
-@json_option
+@terminal.json_option
 def command(
     model: Path, *, operations: bool, graph: Path | None, device: str | None, as_json: bool
 ) -> None:
@@ -56,12 +47,12 @@ def command(
         raise BadDataError(f"--graph is {graph}; expected a name that ends in {one_of(suffixes)}")
     if graph:
         check_destination(graph, [model])
-    with progress("Compiling") as begin:
+    with terminal.progress("Compiling") as begin:
         report, as_dot = summarize(formats.load(model), device)
         if graph:
             begin("Drawing")
             write_atomically(graph, [_render(as_dot(), graph.suffix.lower())])
-    publish(report, lambda report: _show(report, each=operations), as_json=as_json)
+    terminal.publish(report, lambda report: _show(report, each=operations), as_json=as_json)
 
 
 def _render(dot: str, suffix: str) -> bytes:
@@ -121,7 +112,7 @@ def _show_refusals(operations: Sequence[Report]) -> None:
             if reason := row["declined"].get(device):
                 alike[row["type"], reason].append(row["index"])
         for (name, reason), indexes in alike.items():
-            say(f"  {name} ({spans(indexes)}): {reason}")
+            say(f"  {name} ({terminal.spans(indexes)}): {reason}")
 
 
 def _facts(report: Report) -> dict[str, object]:

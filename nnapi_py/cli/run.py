@@ -8,18 +8,10 @@ import numpy as np
 
 from nnapi_py.analysis.summary import tensor_facts
 from nnapi_py.api.tensor import describe, visible
+from nnapi_py.cli import terminal
 from nnapi_py.cli.differences import difference
 from nnapi_py.cli.options import device_option, settings_with, takes_workload, threads_option
-from nnapi_py.cli.terminal import (
-    Report,
-    json_option,
-    note,
-    progress,
-    publish,
-    say,
-    show_table,
-    type_text,
-)
+from nnapi_py.cli.terminal import Report, note, say, show_table, type_text
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.quantization import dequantize
 from nnapi_py.core.types import Array
@@ -44,7 +36,7 @@ _VALUES_SHOWN = 24
 )
 @device_option
 @threads_option
-@json_option
+@terminal.json_option
 def command(
     workload: Workload,
     *,
@@ -73,7 +65,7 @@ def command(
     if output:
         check_output(output, len(tensors), [*workload.files, *filter(None, [labels])])
     names = read_labels(labels) if labels else None
-    with progress("Compiling") as begin:
+    with terminal.progress("Compiling") as begin:
         settings = settings_with(threads=threads)
         plan = workload.compile(settings, device)
         run = partial(Recorder(settings.capture, spec).run, plan) if settings.capture else plan.run
@@ -95,7 +87,7 @@ def command(
             dequantize(y, x._type) if x.scale else y for x, y in zip(tensors, arrays, strict=True)
         ]
         report["top"] = [choice._asdict() for choice in top_classes(scores, names, top, note)]
-    publish(report, _show if names is None else _show_classes, as_json=as_json)
+    terminal.publish(report, _show if names is None else _show_classes, as_json=as_json)
 
 
 def _listed(array: Array) -> object:

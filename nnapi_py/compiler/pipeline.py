@@ -1,7 +1,5 @@
 """Compiles a graph from end to end, and falls back when a device fails."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count

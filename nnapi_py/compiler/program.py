@@ -1,7 +1,5 @@
 """A model compiled for some devices."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache

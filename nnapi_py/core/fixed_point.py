@@ -3,8 +3,6 @@
 Every function takes arrays or plain integers, broadcasts them, and gives int64.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

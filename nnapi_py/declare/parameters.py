@@ -1,7 +1,5 @@
 """Decodes parameter operands into an operation's fields, and encodes fields as operands."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Iterator, Sequence
 from enum import Enum

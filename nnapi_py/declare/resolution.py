@@ -3,14 +3,13 @@
 This happens while compiling if the parameters and shapes are known by then, else at the run.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import TypeVar, cast
 
 from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperandCode
+from nnapi_py.core.derived_types import android_type
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.limits import MAX_OPERANDS, MAX_RANK, MAX_TENSOR_BYTES
 from nnapi_py.core.shapes import Shape
@@ -62,18 +61,13 @@ class Deferred(Op):
         tensors = self.tensors(inputs)
         outputs = infer_types(op, tensors, declared)
         if self.android_rules:
-            outputs = [_at_least_1d(output) for output in outputs]
+            outputs = list(map(android_type, outputs))
         for rule in (*op.checks, *op.android_checks) if self.android_rules else op.checks:
             if complaint := rule(cast("list[OperandType]", tensors), outputs):
                 raise OpFailedError(complaint)
         if self.android_rules:
             op.check_as_android(cast("list[OperandType]", tensors))
         return op, outputs
-
-
-def _at_least_1d(output: OperandType) -> OperandType:
-    """Android has no tensors of rank 0: a result with no axes left gets the shape [1]."""
-    return output.with_shape((1,)) if output.is_tensor and output.shape == () else output
 
 
 def output_types(

@@ -8,9 +8,6 @@ from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare.op import Rule
 
-# Scales arrive as float32, so a product computed elsewhere differs in its last digits.
-_SCALE_TOLERANCE = 1e-6
-
 
 def require_rank(operand: OperandType, role: str, rank: int) -> None:
     """Fail the computation unless `operand` has this rank."""
@@ -63,19 +60,5 @@ def output_scale_above_product(inputs: OperandTypes, outputs: OperandTypes) -> s
         return (
             f"the output's scale is {outputs[0].scale:.7g}; expected more than {product:.7g},"
             " the product of the scales of inputs 0 and 1"
-        )
-    return None
-
-
-def bias_scale_is_product(inputs: OperandTypes, _: OperandTypes) -> str | None:
-    """The bias, which is the third input, counts in the steps of input times weights."""
-    x, weights, bias = inputs[:3]
-    if not x.is_quantized or weights.channels is not None:
-        return None
-    product = x.scale * weights.scale
-    if abs(product - bias.scale) > _SCALE_TOLERANCE * min(product, bias.scale):
-        return (
-            f"the bias's scale is {bias.scale:.7g}; expected {product:.7g}, the input's"
-            f" {x.scale:.7g} times the weights' {weights.scale:.7g}"
         )
     return None

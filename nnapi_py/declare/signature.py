@@ -1,7 +1,5 @@
 """Matches an operand list to a signature, and finds the feature level that it needs."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache

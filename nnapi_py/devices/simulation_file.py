@@ -98,6 +98,11 @@ def _some_of(choices: Mapping[str, object]) -> Callable[[Any], Any]:
     return lambda value: frozenset(map(choice, as_list(value)))
 
 
+_TENSOR_CODES = {
+    code.name: code
+    for code, element in ELEMENTS.items()
+    if element.is_tensor and element.level < BEYOND_NNAPI and code < OperandCode.OEM_SCALAR
+}
 _FILE_KEYS = {
     "version": _choice({FORMAT_VERSION: FORMAT_VERSION}),
     "device": _such_that(
@@ -110,13 +115,7 @@ _DEVICE_KEYS = {
     "type": _choice({code.name: code for code in DeviceTypeCode}),
     "feature_level": _choice({level: level for level in RELEASES}),
     "operations": _some_of({name: name for name in sorted(op.name for op in BY_CODE.values())}),
-    "operand_types": _some_of(
-        {
-            code.name: code
-            for code, element in ELEMENTS.items()
-            if element.is_tensor and element.level < BEYOND_NNAPI and code < OperandCode.OEM_SCALAR
-        }
-    ),
+    "operand_types": _some_of(_TENSOR_CODES),
     "layout": _choice({"any": None, **{layout.name: layout for layout in Layout}}),
     "precision": _choice({name: name for name in ("float32", "float16")}),
     "speed": _such_that(

@@ -1,7 +1,5 @@
 """IF and WHILE, which run the plans of other models."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Protocol, cast
 

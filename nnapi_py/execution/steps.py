@@ -79,11 +79,8 @@ class CompiledStep(Step):
             return super().profile(inputs, outputs, limits)
         timings = []
         for indexes, seconds in self._executable.profile(inputs, outputs):
-            operations = {
-                *indexes,
-                *(i for index in indexes for i in self._absorbed.get(index, ())),
-            }
-            timings.append(Timing(tuple(sorted(operations)), self.device, seconds))
+            absorbed = (i for index in indexes for i in self._absorbed.get(index, ()))
+            timings.append(Timing(tuple(sorted({*indexes, *absorbed})), self.device, seconds))
         return timings
 
 

@@ -1,7 +1,5 @@
 """The one builder of models, which the Python API, the loaders and decompositions all use."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias, cast
@@ -12,7 +10,7 @@ from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.declare import signature
-from nnapi_py.declare.builder import Symbol
+from nnapi_py.declare.decomposition import Symbol
 from nnapi_py.declare.dtypes import BOOL8, INT32
 from nnapi_py.declare.parameters import Literal, encode
 from nnapi_py.declare.partial_shapes import partial_shapes
@@ -51,7 +49,7 @@ def model_operand(model: ModelSpec) -> Operand:
 
 
 class ModelBuilder:
-    """Appends operations to `spec`. It implements `declare.builder.Builder`, which has the docs.
+    """Appends operations to `spec`. It implements `decomposition.Builder`, which has the docs.
 
     An operand joins the model when it is first used. A call that fails changes nothing.
     """

@@ -5,8 +5,7 @@ from functools import lru_cache
 
 from nnapi_py.core.errors import Error
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.builder import Symbol
-from nnapi_py.declare.decomposition import Decomposition
+from nnapi_py.declare.decomposition import Decomposition, Symbol
 from nnapi_py.ir.builder import ModelBuilder
 from nnapi_py.ir.spec import ModelSpec, Operand
 from nnapi_py.ops import Op

@@ -10,19 +10,8 @@ from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.rescaling import centered, rescaled, stored
 from nnapi_py.kernels.wrappers import activate, applying, for_8_bits, quantized_alike, through_float
-from nnapi_py.ops.arithmetic import (
-    Add,
-    Atan2,
-    Div,
-    Extremum,
-    FloorDiv,
-    FloorMod,
-    Maximum,
-    Mul,
-    Pow,
-    SquaredDifference,
-    Sub,
-)
+from nnapi_py.ops import arithmetic
+from nnapi_py.ops.arithmetic import Add, Div, Extremum, Mul, Sub
 
 # Android brings both terms of a sum to a common scale with this many bits below a step.
 _HEADROOM = 2**20
@@ -70,9 +59,9 @@ def div(op: Div, a: Array, b: Array) -> Array:
     return activate(a // b if a.dtype.kind == "i" else a / b, op.activation)
 
 
-@kernel(FloorDiv)
+@kernel(arithmetic.FloorDiv)
 @through_float
-def floor_div(op: FloorDiv, a: Array, b: Array) -> Any:
+def floor_div(op: arithmetic.FloorDiv, a: Array, b: Array) -> Any:
     # numpy's own floor division looks past the rounding of the quotient: its 1 // 0.1 is 9.
     return a // b if a.dtype.kind == "i" else np.floor(a / b)
 
@@ -90,7 +79,7 @@ def as_output(x: TypedArray, out: TypedArray) -> Any:
 
 def _extremum(op: Extremum, a: Array, b: Array) -> Array:
     """C++'s std::max or std::min, which give `a` if the two are equal or either is NaN."""
-    return np.where(a < b if isinstance(op, Maximum) else b < a, b, a)
+    return np.where(a < b if isinstance(op, arithmetic.Maximum) else b < a, b, a)
 
 
 def _quantized_extremum(op: Extremum, a: TypedArray, b: TypedArray, out: TypedArray) -> Array:
@@ -98,20 +87,20 @@ def _quantized_extremum(op: Extremum, a: TypedArray, b: TypedArray, out: TypedAr
 
 
 kernel(Extremum)(for_8_bits(_quantized_extremum)(through_float(_extremum)))
-kernel(FloorMod)(applying(np.mod))
-kernel(Atan2)(applying(np.arctan2))
+kernel(arithmetic.FloorMod)(applying(np.mod))
+kernel(arithmetic.Atan2)(applying(np.arctan2))
 
 
-@kernel(Pow)
+@kernel(arithmetic.Pow)
 @through_float
-def power(op: Pow, a: Array, b: Array) -> Any:
+def power(op: arithmetic.Pow, a: Array, b: Array) -> Any:
     if b.dtype.kind == "i":
         least = b.min(initial=0)
         require(least >= 0, f"an exponent is {least}; expected 0 or more with integers")
     return np.power(a, b)
 
 
-@kernel(SquaredDifference)
+@kernel(arithmetic.SquaredDifference)
 @through_float
-def squared_difference(op: SquaredDifference, a: Array, b: Array) -> Any:
+def squared_difference(op: arithmetic.SquaredDifference, a: Array, b: Array) -> Any:
     return np.square(a - b)

@@ -55,11 +55,6 @@ def descending(scores: Array) -> Array:
     return np.argsort(-scores, kind="stable")
 
 
-def drop_from(threshold: float) -> Penalty:
-    """Boxes that overlap this much go, and the others keep their scores."""
-    return lambda scores, overlap: (scores, overlap >= threshold)
-
-
 class Suppression(NamedTuple):
     """Keeps the best box, penalises the others, and starts again, `limit` times if that is >= 0.
 

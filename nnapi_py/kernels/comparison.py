@@ -21,20 +21,9 @@ _UFUNCS: dict[type[Op], np.ufunc] = {
 for _kind, _ufunc in _UFUNCS.items():
     kernel(_kind)(applying(_ufunc))
 
-
-@kernel(comparison.LogicalAnd)
-def logical_and(op: Op, a: TypedArray, b: TypedArray, out: TypedArray) -> Any:
-    return np.logical_and(a.data, b.data)
-
-
-@kernel(comparison.LogicalOr)
-def logical_or(op: Op, a: TypedArray, b: TypedArray, out: TypedArray) -> Any:
-    return np.logical_or(a.data, b.data)
-
-
-@kernel(comparison.LogicalNot)
-def logical_not(op: Op, x: TypedArray, out: TypedArray) -> Any:
-    return np.logical_not(x.data)
+kernel(comparison.LogicalAnd)(lambda op, a, b, out: np.logical_and(a.data, b.data))
+kernel(comparison.LogicalOr)(lambda op, a, b, out: np.logical_or(a.data, b.data))
+kernel(comparison.LogicalNot)(lambda op, x, out: np.logical_not(x.data))
 
 
 @kernel(comparison.Select)

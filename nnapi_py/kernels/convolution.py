@@ -7,19 +7,12 @@ from nnapi_py.kernels.accumulation import factors, layer_output
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.window import taps
 from nnapi_py.kernels.wrappers import channels_last
-from nnapi_py.ops.convolution import (
-    Conv2D,
-    Conv3D,
-    Convolution,
-    DepthwiseConv2D,
-    GroupedConv2D,
-    TransposeConv2D,
-    TransposeConvEx,
-)
+from nnapi_py.ops import convolution
+from nnapi_py.ops.convolution import Conv3D, Convolution, DepthwiseConv2D
 from nnapi_py.ops.window import Axis
 
 
-@kernel(Conv2D, GroupedConv2D)
+@kernel(convolution.Conv2D, convolution.GroupedConv2D)
 @channels_last
 def conv_2d(
     op: Convolution, x: TypedArray, weights: TypedArray, bias: TypedArray, out: TypedArray
@@ -49,10 +42,10 @@ def depthwise_conv_2d(
     return layer_output(sums, x, weights, bias, out, op.activation)
 
 
-@kernel(TransposeConv2D)
+@kernel(convolution.TransposeConv2D)
 @channels_last
 def transpose_conv_2d(
-    op: TransposeConv2D,
+    op: convolution.TransposeConv2D,
     x: TypedArray,
     weights: TypedArray,
     bias: TypedArray | None,
@@ -68,9 +61,9 @@ def transpose_conv_2d(
     return layer_output(sums, x, weights, bias, out, op.activation)
 
 
-@kernel(TransposeConvEx)
+@kernel(convolution.TransposeConvEx)
 def transpose_conv_ex(
-    op: TransposeConvEx, weights: TypedArray, x: TypedArray, out: TypedArray
+    op: convolution.TransposeConvEx, weights: TypedArray, x: TypedArray, out: TypedArray
 ) -> Array:
     result: Array = transpose_conv_2d(op.standard, x, weights, None, out=out)
     return result

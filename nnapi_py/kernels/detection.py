@@ -6,24 +6,12 @@ import numpy as np
 
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import TypedArray, kernel
-from nnapi_py.kernels.boxes import (
-    Suppression,
-    descending,
-    drop_from,
-    extent,
-    moved,
-    require_upright,
-)
+from nnapi_py.kernels.boxes import Suppression, descending, extent, moved, require_upright
 from nnapi_py.kernels.lookup import require_indexes
 from nnapi_py.kernels.ordering import index_of
 from nnapi_py.kernels.regions import real_images
-from nnapi_py.ops.detection import (
-    AxisAlignedBboxTransform,
-    BoxWithNmsLimit,
-    DetectionPostprocessing,
-    GenerateProposals,
-    NmsKernel,
-)
+from nnapi_py.ops import detection
+from nnapi_py.ops.detection import BoxWithNmsLimit, DetectionPostprocessing, NmsKernel
 
 
 def _transformed(boxes: Array, deltas: Array, image_sizes: Array) -> Array:
@@ -32,15 +20,20 @@ def _transformed(boxes: Array, deltas: Array, image_sizes: Array) -> Array:
     return np.minimum(np.maximum(corners, 0), image_sizes[..., [1, 0, 1, 0]])
 
 
+def _drop_from(threshold: float) -> Callable[[Array, Array], tuple[Array, Array]]:
+    """Boxes that overlap this much go, and the others keep their scores."""
+    return lambda scores, overlap: (scores, overlap >= threshold)
+
+
 def _joined(images: Iterable[Sequence[Array]], out: Sequence[TypedArray]) -> list[Array]:
     """The results of each image, end to end, as the outputs store them."""
     columns = zip(*images, strict=True)
     return [to.from_real(np.concatenate(parts)) for parts, to in zip(columns, out, strict=True)]
 
 
-@kernel(AxisAlignedBboxTransform)
+@kernel(detection.AxisAlignedBboxTransform)
 def axis_aligned_bbox_transform(
-    op: AxisAlignedBboxTransform,
+    op: detection.AxisAlignedBboxTransform,
     boxes: TypedArray,
     deltas: TypedArray,
     batch_indexes: TypedArray,
@@ -86,9 +79,9 @@ def box_with_nms_limit(
     return _joined(map(of_image, *(np.split(array, new_images) for array in inputs)), out)
 
 
-@kernel(GenerateProposals)
+@kernel(detection.GenerateProposals)
 def generate_proposals(
-    op: GenerateProposals,
+    op: detection.GenerateProposals,
     scores: TypedArray,
     deltas: TypedArray,
     anchors: TypedArray,
@@ -100,7 +93,7 @@ def generate_proposals(
     shifts = np.stack([columns * op.width_stride, rows * op.height_stride] * 2, -1)
     require_upright(anchors.real)
     laid_out = (shifts[:, :, None] + anchors.real).reshape(-1, 4)
-    suppress = Suppression(drop_from(op.iou_threshold), op.post_nms_limit)
+    suppress = Suppression(_drop_from(op.iou_threshold), op.post_nms_limit)
 
     def of_image(index: int, image_size: Array) -> list[Array]:
         scores = score_maps[index].ravel()
@@ -121,7 +114,7 @@ def _detections(
     """The anchors, classes and scores of what is found in one image."""
     per_class = op.max_detections_per_class if op.use_regular_nms else op.max_detections
     limit = min(per_class, op.max_detections)
-    suppress = Suppression(drop_from(op.iou_threshold), limit, ties_by_index=True)
+    suppress = Suppression(_drop_from(op.iou_threshold), limit, ties_by_index=True)
     if op.use_regular_nms:
         for_each_class = np.broadcast_to(boxes[:, None], (*scores.shape, 4))
         return suppress.by_class(for_each_class, scores, op.score_threshold, op.max_detections)

@@ -9,18 +9,7 @@ from nnapi_py.core.types import Array
 from nnapi_py.kernels.activation import sigmoid
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.recurrent import ACTIVATIONS, Cell, States, as_reals, over_sequence
-from nnapi_py.ops.lstm import (
-    AUXILIARY_WEIGHTS,
-    BIAS,
-    INPUT_WEIGHTS,
-    LAYER_NORM,
-    PEEPHOLE,
-    RECURRENT_WEIGHTS,
-    BidirectionalSequenceLstm,
-    FloatLstmCell,
-    Lstm,
-    UnidirectionalSequenceLstm,
-)
+from nnapi_py.ops import lstm
 from nnapi_py.ops.recurrent import Layer, OverSequence
 
 _LAYER_NORM_EPSILON = 1e-8
@@ -56,13 +45,13 @@ def gated_cell(
 
 class _FloatGate:
     def __init__(self, name: str, layer: Layer[Array]) -> None:
-        self.drive = layer["input"] @ layer[INPUT_WEIGHTS.format(name)].T
+        self.drive = layer["input"] @ layer[lstm.INPUT_WEIGHTS.format(name)].T
         if "auxiliary input" in layer:
-            self.drive += layer["auxiliary input"] @ layer[AUXILIARY_WEIGHTS.format(name)].T
-        self.recurrent_weights = layer[RECURRENT_WEIGHTS.format(name)]
-        self.bias = layer[BIAS.format(name)]
-        self.peephole = layer.get(PEEPHOLE.format(name))
-        self.norm_weights = layer.get(LAYER_NORM.format(name))
+            self.drive += layer["auxiliary input"] @ layer[lstm.AUXILIARY_WEIGHTS.format(name)].T
+        self.recurrent_weights = layer[lstm.RECURRENT_WEIGHTS.format(name)]
+        self.bias = layer[lstm.BIAS.format(name)]
+        self.peephole = layer.get(lstm.PEEPHOLE.format(name))
+        self.norm_weights = layer.get(lstm.LAYER_NORM.format(name))
 
     def __call__(self, drive: Array, output: Array, cell: Array) -> Array:
         total: Array = drive + output @ self.recurrent_weights.T
@@ -76,7 +65,7 @@ class _FloatGate:
         return total
 
 
-def _lstm_cell(op: FloatLstmCell, tensors: Layer[TypedArray]) -> Cell:
+def _lstm_cell(op: lstm.FloatLstmCell, tensors: Layer[TypedArray]) -> Cell:
     layer = as_reals(tensors)
     activation = ACTIVATIONS[op.activation]
     gates = {name: _FloatGate(name, layer) for name in op.gates(layer)}
@@ -96,13 +85,13 @@ def _lstm_cell(op: FloatLstmCell, tensors: Layer[TypedArray]) -> Cell:
     return gated_cell(gates, states, update)
 
 
-@kernel(Lstm)
-def lstm(op: Lstm, *tensors: TypedArray | None, out: list[TypedArray]) -> list[Array]:
+@kernel(lstm.Lstm)
+def lstm_step(op: lstm.Lstm, *tensors: TypedArray | None, out: list[TypedArray]) -> list[Array]:
     output, cell = _lstm_cell(op, op.by_role(tensors)).once()
     return [np.zeros_like(out[0].data), output, cell, output]
 
 
-@kernel(UnidirectionalSequenceLstm, BidirectionalSequenceLstm)
+@kernel(lstm.UnidirectionalSequenceLstm, lstm.BidirectionalSequenceLstm)
 def sequence_lstm(
     op: OverSequence, *tensors: TypedArray | None, out: list[TypedArray]
 ) -> list[Array]:

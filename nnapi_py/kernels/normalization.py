@@ -11,13 +11,8 @@ from nnapi_py.kernels.accumulation import terms
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.window import reduce_ranges
 from nnapi_py.kernels.wrappers import channels_last, through_float
-from nnapi_py.ops.normalization import (
-    LEAST_LENGTH,
-    UNIT_STEPS,
-    InstanceNormalization,
-    L2Normalization,
-    LocalResponseNormalization,
-)
+from nnapi_py.ops import normalization
+from nnapi_py.ops.normalization import LEAST_LENGTH, UNIT_STEPS, L2Normalization
 
 
 @kernel(L2Normalization)
@@ -38,9 +33,9 @@ def l2_normalization(op: L2Normalization, x: TypedArray, out: TypedArray) -> Arr
     return stored
 
 
-@kernel(LocalResponseNormalization)
+@kernel(normalization.LocalResponseNormalization)
 @through_float
-def local_response_normalization(op: LocalResponseNormalization, x: Array) -> Any:
+def local_response_normalization(op: normalization.LocalResponseNormalization, x: Array) -> Any:
     size = x.shape[op.axis]
     places = np.arange(size)
     starts, stops = np.maximum(places - op.radius, 0), np.minimum(places + op.radius + 1, size)
@@ -48,10 +43,10 @@ def local_response_normalization(op: LocalResponseNormalization, x: Array) -> An
     return x * (op.bias + op.alpha * squares) ** -op.beta
 
 
-@kernel(InstanceNormalization)
+@kernel(normalization.InstanceNormalization)
 @channels_last
 @through_float
-def instance_normalization(op: InstanceNormalization, x: Array) -> Any:
+def instance_normalization(op: normalization.InstanceNormalization, x: Array) -> Any:
     deviation = x - x.mean((1, 2), np.float64, keepdims=True)
     variance = np.square(deviation).mean((1, 2), keepdims=True)
     return deviation * op.gamma / np.sqrt(variance + op.epsilon) + op.beta

@@ -7,16 +7,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from nnapi_py.core import fixed_point
 from nnapi_py.core.fixed_functions import logistic, tanh
-from nnapi_py.core.fixed_point import (
-    WORD16,
-    Multiplier,
-    Word,
-    inverse_square_root,
-    multiply_by_quantized_multiplier,
-    quantize_multiplier,
-    rounding_shift,
-)
+from nnapi_py.core.fixed_point import WORD16, Word, rounding_shift
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.lstm import GateSums, clipped, gated_cell
@@ -67,12 +60,12 @@ def _layer_norm(x: Array, weights: TypedArray, bias: Array, least_variance: int)
     mean = np.sign(total) * (np.abs(total) // units)
     mean_square = np.square(x).sum(-1, keepdims=True) * (2**square_bits // units)
     variance = (mean_square - mean * mean) >> square_bits
-    inverse = inverse_square_root(np.where(variance < 1, least_variance, variance))
-    normalized = multiply_by_quantized_multiplier((x << _NORM_BITS) - mean, inverse)
+    inverse = fixed_point.inverse_square_root(np.where(variance < 1, least_variance, variance))
+    normalized = fixed_point.multiply_by_quantized_multiplier((x << _NORM_BITS) - mean, inverse)
     scaled = rounding_shift(normalized * weights.data + bias, _NORM_BITS)
-    mantissa, shift = quantize_multiplier(weights.type.scale)
-    into_gate = Multiplier(mantissa, shift + WORD16.bits - _GATE_BITS)
-    return WORD16.saturate(multiply_by_quantized_multiplier(scaled, into_gate))
+    mantissa, shift = fixed_point.quantize_multiplier(weights.type.scale)
+    into_gate = fixed_point.Multiplier(mantissa, shift + WORD16.bits - _GATE_BITS)
+    return WORD16.saturate(fixed_point.multiply_by_quantized_multiplier(scaled, into_gate))
 
 
 class _IntegerGate:

@@ -1,4 +1,4 @@
-"""Operations that reorder, repeat or slice a tensor's elements."""
+"""Operations that reorder, repeat, slice or reshape a tensor's elements."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from nnapi_py.core.types import Array
 from nnapi_py.declare.vectors import with_axis
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.ops.rearrangement import BroadcastTo, ChannelShuffle, Reverse, Tile, Transpose
+from nnapi_py.ops.reshaping import Reshaping
 from nnapi_py.ops.slicing import Slicing
 
 
@@ -39,3 +40,8 @@ def broadcast_to(op: BroadcastTo, x: TypedArray, out: TypedArray) -> Array:
 @kernel(Slicing)
 def sliced(op: Slicing, x: TypedArray, out: TypedArray) -> Array:
     return x.data[op.subscript(x.data.shape)]
+
+
+@kernel(Reshaping)
+def reshape(op: Reshaping, x: TypedArray, out: TypedArray) -> Array:
+    return x.data

@@ -8,17 +8,8 @@ import numpy as np
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.activation import sigmoid
 from nnapi_py.kernels.base import TypedArray, kernel
-from nnapi_py.ops.recurrent import (
-    Bidirectional,
-    BidirectionalSequenceRnn,
-    CellActivation,
-    Layer,
-    OverSequence,
-    Rnn,
-    RnnCell,
-    Svdf,
-    UnidirectionalSequenceRnn,
-)
+from nnapi_py.ops import recurrent
+from nnapi_py.ops.recurrent import CellActivation, Layer, OverSequence, RnnCell
 
 # Each is [batch, size]. The first is also the cell's output.
 States: TypeAlias = tuple[Array, ...]
@@ -65,7 +56,7 @@ def over_sequence(
     tensors: Sequence[TypedArray | None],
 ) -> list[Array]:
     """The outputs of `op`, which runs one `cell` forward or one in each direction."""
-    if not isinstance(op, Bidirectional):
+    if not isinstance(op, recurrent.Bidirectional):
         return cell(op, op.by_role(tensors)).scan(op.time_major)
     first, second = (cell(op, layer) for layer in op.layers(tensors))
     forward, *forward_states = first.scan(op.time_major)
@@ -92,22 +83,22 @@ def _rnn_cell(op: RnnCell, tensors: Layer[TypedArray]) -> Cell:
     return Cell(drive, (layer["hidden state"].reshape(-1, len(layer["bias"])),), step)
 
 
-@kernel(Rnn)
-def rnn(op: Rnn, *tensors: TypedArray, out: list[TypedArray]) -> list[Array]:
+@kernel(recurrent.Rnn)
+def rnn(op: recurrent.Rnn, *tensors: TypedArray, out: list[TypedArray]) -> list[Array]:
     (state,) = _rnn_cell(op, op.by_role(tensors)).once()
     return [state, state]
 
 
-@kernel(UnidirectionalSequenceRnn, BidirectionalSequenceRnn)
+@kernel(recurrent.UnidirectionalSequenceRnn, recurrent.BidirectionalSequenceRnn)
 def sequence_rnn(
     op: OverSequence, *tensors: TypedArray | None, out: list[TypedArray]
 ) -> list[Array]:
     return over_sequence(_rnn_cell, op, tensors)
 
 
-@kernel(Svdf)
+@kernel(recurrent.Svdf)
 def svdf(
-    op: Svdf,
+    op: recurrent.Svdf,
     x: TypedArray,
     feature_weights: TypedArray,
     time_weights: TypedArray,

@@ -48,14 +48,10 @@ def reduce_min(op: Reduction, x: TypedArray, out: TypedArray) -> Any:
     return unsigned_zero(np.fmin.reduce(x.data, op.reduced(x.data.ndim), initial=greatest))
 
 
-@kernel(reduction.ReduceAll)
-def reduce_all(op: Reduction, x: TypedArray, out: TypedArray) -> Any:
-    return x.data.all(op.reduced(x.data.ndim))
-
-
-@kernel(reduction.ReduceAny)
-def reduce_any(op: Reduction, x: TypedArray, out: TypedArray) -> Any:
-    return x.data.any(op.reduced(x.data.ndim))
+kernel(reduction.ReduceAll)(lambda op, x, out: x.data.all(op.reduced(x.data.ndim)))
+kernel(reduction.ReduceAny)(lambda op, x, out: x.data.any(op.reduced(x.data.ndim)))
+kernel(reduction.Argmax)(lambda op, x, out: index_of(np.fmax, x.data, op.axis))
+kernel(reduction.Argmin)(lambda op, x, out: index_of(np.fmin, x.data, op.axis))
 
 
 @kernel(Mean)
@@ -69,16 +65,6 @@ def mean(op: Mean, x: TypedArray, out: TypedArray) -> Any:
         return (total - np.fmod(total, count)) // count  # Android's, which is C's division
     multiplier = mean_multiplier(x.type, out.type, count or 1)
     return stored(multiply_by_quantized_multiplier(terms(x).sum(axes), multiplier), out)
-
-
-@kernel(reduction.Argmax)
-def argmax(op: reduction.Argmax, x: TypedArray, out: TypedArray) -> Array:
-    return index_of(np.fmax, x.data, op.axis)
-
-
-@kernel(reduction.Argmin)
-def argmin(op: reduction.Argmin, x: TypedArray, out: TypedArray) -> Array:
-    return index_of(np.fmin, x.data, op.axis)
 
 
 @kernel(TopkV2)

@@ -13,16 +13,6 @@ def rfft_2d(op: Rfft2D, x: TypedArray, out: TypedArray) -> Array:
     return np.fft.rfft2(x.data.astype(np.float64), op.fft_length)
 
 
-@kernel(ComplexAbs)
-def complex_abs(op: ComplexAbs, x: TypedArray, out: TypedArray) -> Array:
-    return np.abs(x.data)
-
-
-@kernel(Real)
-def real(op: Real, x: TypedArray, out: TypedArray) -> Array:
-    return x.data.real
-
-
-@kernel(Imag)
-def imag(op: Imag, x: TypedArray, out: TypedArray) -> Array:
-    return x.data.imag
+kernel(ComplexAbs)(lambda op, x, out: np.abs(x.data))
+kernel(Real)(lambda op, x, out: x.data.real)
+kernel(Imag)(lambda op, x, out: x.data.imag)

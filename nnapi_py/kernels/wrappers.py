@@ -3,8 +3,6 @@
 They go under `@kernel`, on kernels with one output.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Container
 from functools import partial, wraps

@@ -4,8 +4,7 @@ from typing import ClassVar
 
 from nnapi_py.core.codes import FuseCode, OperationCode
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.builder import Builder, Symbol
-from nnapi_py.declare.decomposition import decomposition, in_float32
+from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32
 from nnapi_py.declare.dtypes import FLOATS, QUANT8S, QUANT16_SYMM, beyond, typings
 from nnapi_py.declare.op import arguments
 from nnapi_py.declare.rules import output_quantization, same_quantization, up_to_4d

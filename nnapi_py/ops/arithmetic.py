@@ -7,26 +7,16 @@ from nnapi_py.core.codes import FuseCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, broadcast
 from nnapi_py.core.types import OperandType, OperandTypes
-from nnapi_py.declare.builder import Builder, Symbol
-from nnapi_py.declare.decomposition import decomposition, in_float32
-from nnapi_py.declare.dtypes import (
-    FLOATS,
-    INT32,
-    INT64,
-    INTEGERS,
-    QUANT8_SIGNED,
-    QUANT8S,
-    QUANT16_SYMM,
-    beyond,
-    typings,
-)
+from nnapi_py.declare import dtypes
+from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32
+from nnapi_py.declare.dtypes import FLOATS, INT32, INT64, QUANT8S, QUANT16_SYMM, beyond, typings
 from nnapi_py.declare.op import Limit, Op, Rule, arguments
 from nnapi_py.declare.rules import output_scale_above_product, up_to_4d
 from nnapi_py.declare.slots import ACTIVATION, Form, tensor
 
 OPERANDS = (tensor("a"), tensor("b"))
 # Every kind of number that TFLite computes with.
-NUMBERS = (*FLOATS, *INTEGERS, *QUANT8S, QUANT16_SYMM)
+NUMBERS = (*FLOATS, *dtypes.INTEGERS, *QUANT8S, QUANT16_SYMM)
 
 
 class Elementwise(Op):
@@ -99,7 +89,7 @@ def _not_quantized(inputs: OperandTypes, _: OperandTypes) -> str | None:
 class Div(Arithmetic, code=OperationCode.DIV, level=2):
     """a / b. Integers are rounded down, and give 0 where b is 0."""
 
-    types = (*typings(*FLOATS, QUANT8_SIGNED), *typings(INT32, level=4), *beyond(*NUMBERS))
+    types = (*typings(*FLOATS, dtypes.QUANT8_SIGNED), *typings(INT32, level=4), *beyond(*NUMBERS))
     android_checks = (up_to_4d, _not_quantized)
 
 

@@ -7,17 +7,11 @@ from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, from_nhwc
 from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare import vectors
 from nnapi_py.declare.op import Limit, arguments
 from nnapi_py.declare.rules import require_rank
 from nnapi_py.declare.slots import INPUT, LAYOUT, Form, Slot, scalar
-from nnapi_py.declare.vectors import (
-    Margins,
-    checked_sizes,
-    margin_totals,
-    margins,
-    require_length,
-    row,
-)
+from nnapi_py.declare.vectors import Margins, checked_sizes, margin_totals, margins, row
 from nnapi_py.ops.padding import zero_point_is_zero
 from nnapi_py.ops.rearrangement import Rearrangement
 from nnapi_py.ops.reshaping import MOVABLE_REALS
@@ -86,7 +80,7 @@ class BatchBlocks(Rearrangement, ImageOp):
 
     def check_as_android(self, inputs: OperandTypes) -> None:
         require_rank(inputs[0], "input", 4)
-        require_length(self.block_shape, "block shape", 2)
+        vectors.require_length(self.block_shape, "block shape", 2)
 
 
 class SpaceToBatchNd(BatchBlocks, code=OperationCode.SPACE_TO_BATCH_ND, level=2):

@@ -2,16 +2,8 @@
 
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.types import OperandTypes
-from nnapi_py.declare.dtypes import (
-    BOOL8,
-    FLOATS,
-    INT32,
-    INT64,
-    QUANT8S,
-    QUANT16_SYMM,
-    beyond,
-    typings,
-)
+from nnapi_py.declare import dtypes
+from nnapi_py.declare.dtypes import BOOL8, FLOATS, INT32, INT64, QUANT8S, QUANT16_SYMM, typings
 from nnapi_py.declare.op import arguments
 from nnapi_py.declare.slots import Form, tensor
 from nnapi_py.ops.arithmetic import OPERANDS, Binary, Elementwise
@@ -22,7 +14,7 @@ class Comparison(Binary):
     """Compares the real numbers that two tensors stand for."""
 
     forms = (Form(OPERANDS, (tensor("output", BOOL8),)),)
-    types = (*typings(*FLOATS, INT32, *QUANT8S, BOOL8), *beyond(INT64, QUANT16_SYMM))
+    types = (*typings(*FLOATS, INT32, *QUANT8S, BOOL8), *dtypes.beyond(INT64, QUANT16_SYMM))
 
 
 class Equal(Comparison, code=OperationCode.EQUAL, level=3):
@@ -78,6 +70,6 @@ class Select(Elementwise, code=OperationCode.SELECT, level=3):
     """a where the condition holds, else b. Only beyond NNAPI do the three broadcast."""
 
     forms = (Form((tensor("condition", BOOL8), *OPERANDS)),)
-    types = (*typings(*FLOATS, INT32, *QUANT8S), *beyond(INT64, BOOL8, QUANT16_SYMM))
+    types = (*typings(*FLOATS, INT32, *QUANT8S), *dtypes.beyond(INT64, BOOL8, QUANT16_SYMM))
     android_checks = (_same_shapes,)
     method = arguments(quantization="same")

@@ -7,6 +7,9 @@ from nnapi_py.declare.dtypes import BOOL8, typings
 from nnapi_py.declare.op import Limit, Op
 from nnapi_py.declare.slots import ANY, Form, tensor
 
+_BRANCHES = (tensor("then model", OperandCode.MODEL), tensor("else model", OperandCode.MODEL))
+_LOOP_MODELS = tuple(tensor(f"{role} model", OperandCode.MODEL) for role in ("condition", "body"))
+_ARGUMENTS = tensor("argument", ANY, many=True)
 _OUTPUTS = (tensor("output", ANY, many=True),)
 _FLAG = OperandType(BOOL8, (1,))
 # Only a model file has tensors of rank 0, and on Android the shape [1] stands in for them.
@@ -72,30 +75,11 @@ class If(ControlFlow, code=OperationCode.IF, level=4):
     """Runs one of two models on the arguments."""
 
     limits = (Limit(_if_fits),)
-    forms = (
-        Form(
-            (
-                tensor("condition", BOOL8),
-                tensor("then model", OperandCode.MODEL),
-                tensor("else model", OperandCode.MODEL),
-                tensor("argument", ANY, many=True),
-            ),
-            _OUTPUTS,
-        ),
-    )
+    forms = (Form((tensor("condition", BOOL8), *_BRANCHES, _ARGUMENTS), _OUTPUTS),)
 
 
 class While(ControlFlow, code=OperationCode.WHILE, level=4):
     """Runs a body on its own results for as long as a condition holds."""
 
     limits = (Limit(_while_fits),)
-    forms = (
-        Form(
-            (
-                tensor("condition model", OperandCode.MODEL),
-                tensor("body model", OperandCode.MODEL),
-                tensor("initial value", ANY, many=True),
-            ),
-            _OUTPUTS,
-        ),
-    )
+    forms = (Form((*_LOOP_MODELS, tensor("initial value", ANY, many=True)), _OUTPUTS),)

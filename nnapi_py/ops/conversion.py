@@ -6,28 +6,15 @@ from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.types import OperandType, OperandTypes
-from nnapi_py.declare.dtypes import (
-    BOOL8,
-    FLOAT16,
-    FLOAT32,
-    FLOATS,
-    INT32,
-    PER_CHANNEL,
-    QUANT8,
-    QUANT8_SYMM,
-    QUANT8S,
-    QUANT16,
-    QUANT16_SYMM,
-    QUANTIZED,
-    Typing,
-    typings,
-)
+from nnapi_py.declare import dtypes
+from nnapi_py.declare.dtypes import BOOL8, FLOATS, QUANT8, QUANT8S, QUANTIZED, Typing, typings
 from nnapi_py.declare.op import Limit, arguments
 from nnapi_py.declare.rules import up_to_4d
 from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, R, tensor
 from nnapi_py.ops.arithmetic import NUMBERS, Elementwise
 
 _RESULT = (tensor("output", R),)
+_16_BITS = (dtypes.FLOAT16, dtypes.QUANT16, dtypes.QUANT16_SYMM)
 
 
 def conversions(
@@ -50,7 +37,8 @@ def _keeps_shape(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     return None
 
 
-_CASTABLE = (*FLOATS, INT32, QUANT8)
+_CASTABLE = (*FLOATS, dtypes.INT32, QUANT8)
+_CASTABLE_BEYOND = (*NUMBERS, BOOL8, dtypes.QUANT16)
 
 
 class Cast(Conversion, code=OperationCode.CAST, level=3):
@@ -62,7 +50,7 @@ class Cast(Conversion, code=OperationCode.CAST, level=3):
     types = (
         *conversions(_CASTABLE, _CASTABLE),
         *(typings(code, R=code, level=4)[0] for code in (BOOL8, *QUANTIZED) if code is not QUANT8),
-        *conversions((*NUMBERS, BOOL8, QUANT16), (*NUMBERS, BOOL8, QUANT16), BEYOND_NNAPI),
+        *conversions(_CASTABLE_BEYOND, _CASTABLE_BEYOND, BEYOND_NNAPI),
     )
     limits = (Limit(_keeps_shape),)
     method = arguments("dtype")
@@ -89,8 +77,8 @@ class Dequantize(Conversion, code=OperationCode.DEQUANTIZE):
 
     forms = (Form((INPUT_UP_TO_4D,), _RESULT),)
     types = (
-        *conversions((*QUANT8S, QUANT8_SYMM, PER_CHANNEL), FLOATS),
-        *conversions((FLOAT16, QUANT16, QUANT16_SYMM), (FLOAT32,), BEYOND_NNAPI),
+        *conversions((*QUANT8S, dtypes.QUANT8_SYMM, dtypes.PER_CHANNEL), FLOATS),
+        *conversions(_16_BITS, (dtypes.FLOAT32,), BEYOND_NNAPI),
     )
     android_checks = (up_to_4d,)
     accepts_empty = True

@@ -9,45 +9,20 @@ from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, as_nhwc, from_nhwc
 from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare import slots
 from nnapi_py.declare.dtypes import FLOAT32, FLOATS, PER_CHANNEL, QUANT8, QUANT8S, typings
 from nnapi_py.declare.op import HIDDEN, REQUIRED, Limit, Op, arguments
-from nnapi_py.declare.rules import (
-    bias_scale_is_product,
-    output_scale_above_product,
-    require_dims,
-    require_rank,
-)
-from nnapi_py.declare.slots import (
-    ACTIVATION,
-    LAYOUT,
-    B,
-    Form,
-    Slot,
-    W,
-    flag,
-    scalar,
-    tensor,
-    vector,
-)
+from nnapi_py.declare.rules import output_scale_above_product, require_dims, require_rank
+from nnapi_py.declare.slots import ACTIVATION, LAYOUT, B, Form, Slot, W, flag, scalar, tensor
 from nnapi_py.declare.vectors import checked_sizes, require_length, row
-from nnapi_py.declare.weights import MIXED_TYPINGS, scales_along
-from nnapi_py.ops.window import (
-    DILATION,
-    EXPLICIT_PADDING,
-    IMPLICIT_PADDING,
-    ONE,
-    PADDINGS,
-    STRIDE,
-    Axis,
-    Edges,
-    Size,
-    Window,
-    WindowOp,
-    require_positive,
-)
+from nnapi_py.declare.weights import MIXED_TYPINGS, bias_scale_is_product, scales_along
+from nnapi_py.ops import window
+from nnapi_py.ops.window import ONE, Axis, Edges, Size, Window, WindowOp, require_positive
 
 _TYPINGS = (*typings(*FLOATS, *QUANT8S), *typings(*QUANT8S, W=PER_CHANNEL), *MIXED_TYPINGS)
-_OUTPUT_SHAPE = vector("output_shape")
+_OUTPUT_SHAPE = slots.vector("output_shape")
+_IMPLICIT_WINDOW = (*window.IMPLICIT_PADDING, *window.STRIDE)
+_PARAMETERS_3D = (*window.IMPLICIT_PADDING, row("stride"), row("dilation"), ACTIVATION)
 
 
 def _tensors(ranks: Sequence[int] | None = None) -> tuple[Slot, ...]:
@@ -55,25 +30,25 @@ def _tensors(ranks: Sequence[int] | None = None) -> tuple[Slot, ...]:
 
 
 def _forms(*middle: Slot, ranks: Sequence[int] | None = None) -> Iterator[Form]:
-    for padding in PADDINGS:
-        plain = Form((*_tensors(ranks), *padding, *STRIDE, *middle, ACTIVATION))
+    for padding in window.PADDINGS:
+        plain = Form((*_tensors(ranks), *padding, *window.STRIDE, *middle, ACTIVATION))
         yield plain
         yield plain.extended(LAYOUT, level=3)
-        yield plain.extended(LAYOUT, *DILATION, level=3)
+        yield plain.extended(LAYOUT, *window.DILATION, level=3)
 
 
 def _grouped_forms() -> Iterator[Form]:
-    for padding in PADDINGS:
-        plain = Form((*_tensors(), *padding, *STRIDE, scalar("groups"), ACTIVATION, LAYOUT))
+    for padding in window.PADDINGS:
+        plain = Form((*_tensors(), *padding, *window.STRIDE, scalar("groups"), ACTIVATION, LAYOUT))
         yield plain
-        yield plain.extended(*DILATION, level=BEYOND_NNAPI)
+        yield plain.extended(*window.DILATION, level=BEYOND_NNAPI)
 
 
 def _transposed_forms() -> Iterator[Form]:
-    ending = (*STRIDE, ACTIVATION, LAYOUT)
-    implicit = Form((*_tensors(), _OUTPUT_SHAPE, *IMPLICIT_PADDING, *ending))
+    ending = (*window.STRIDE, ACTIVATION, LAYOUT)
+    implicit = Form((*_tensors(), _OUTPUT_SHAPE, *window.IMPLICIT_PADDING, *ending))
     yield implicit
-    yield Form((*_tensors(), *EXPLICIT_PADDING, *ending))
+    yield Form((*_tensors(), *window.EXPLICIT_PADDING, *ending))
     yield implicit.extended(flag("exact_shape"), level=BEYOND_NNAPI)
 
 
@@ -128,8 +103,8 @@ class Conv2D(Convolution, code=OperationCode.CONV_2D):
     limits = (Limit(scales_along(0)), Limit(output_scale_above_product, lifted_at=3))
 
     def infer(self, x: OperandType, weights: OperandType, bias: OperandType) -> Dims:
-        window = self.window(x, weights)
-        return self.output_dims(x, window, _count_filters(self, x, weights, bias))
+        path = self.window(x, weights)
+        return self.output_dims(x, path, _count_filters(self, x, weights, bias))
 
 
 class DepthwiseConv2D(Convolution, code=OperationCode.DEPTHWISE_CONV_2D):
@@ -143,11 +118,11 @@ class DepthwiseConv2D(Convolution, code=OperationCode.DEPTHWISE_CONV_2D):
     output_channel_axis = 3
 
     def infer(self, x: OperandType, weights: OperandType, bias: OperandType) -> Dims:
-        window = self.window(x, weights)
+        path = self.window(x, weights)
         depth = self.image(x)[3] * self.multiplier
-        require_dims(weights, "filter", [1, window.rows.taps, window.columns.taps, depth])
+        require_dims(weights, "filter", [1, path.rows.taps, path.columns.taps, depth])
         require_dims(bias, "bias", [depth])
-        return self.output_dims(x, window, depth)
+        return self.output_dims(x, path, depth)
 
 
 class GroupedConv2D(Convolution, code=OperationCode.GROUPED_CONV_2D, level=3):
@@ -162,14 +137,14 @@ class GroupedConv2D(Convolution, code=OperationCode.GROUPED_CONV_2D, level=3):
     method = arguments(groups=REQUIRED, quantization=None)
 
     def infer(self, x: OperandType, weights: OperandType, bias: OperandType) -> Dims:
-        window = self.window(x, weights)
+        path = self.window(x, weights)
         require(self.groups > 0, f"the number of groups is {self.groups}; expected 1 or more")
         filters = _count_filters(self, x, weights, bias, self.groups)
         require(
             filters % self.groups == 0,
             f"the output depth is {filters}; expected a multiple of the {self.groups} groups",
         )
-        return self.output_dims(x, window, filters)
+        return self.output_dims(x, path, filters)
 
 
 class TransposeConv2D(WindowOp, code=OperationCode.TRANSPOSE_CONV_2D, level=3):
@@ -254,7 +229,7 @@ class TransposeConvEx(Op, code=OperationCode.TRANSPOSE_CONV_EX):
     padding: PaddingCode = PaddingCode.VALID
     stride: Size = ONE
 
-    forms = (Form((_OUTPUT_SHAPE, tensor("filter"), tensor("input"), *IMPLICIT_PADDING, *STRIDE)),)
+    forms = (Form((_OUTPUT_SHAPE, tensor("filter"), tensor("input"), *_IMPLICIT_WINDOW)),)
     types = typings(FLOAT32, QUANT8)
 
     @property
@@ -291,27 +266,14 @@ class Conv3D(Op, name="CONV_3D"):
     dilation: tuple[int, ...] = (1, 1, 1)
     activation: FuseCode = FuseCode.NONE
 
-    forms = (
-        Form(
-            (
-                *_tensors()[:2],
-                tensor("bias", B, optional=True),
-                *IMPLICIT_PADDING,
-                row("stride"),
-                row("dilation"),
-                ACTIVATION,
-            )
-        ),
-    )
+    forms = (Form((*_tensors()[:2], tensor("bias", B, optional=True), *_PARAMETERS_3D)),)
     types = typings(*FLOATS)
 
     def axes(self, x: OperandType, weights: OperandType) -> list[Axis]:
         """Return the filter's path along the depth, the height and the width."""
         lengths = zip(x.dims[1:4], weights.dims[:3], self.stride, self.dilation, strict=True)
         axes = [Axis(*each, before=0, after=0) for each in lengths]
-        return (
-            [axis.padded_to_same() for axis in axes] if self.padding is PaddingCode.SAME else axes
-        )
+        return [a.padded_to_same() if self.padding is PaddingCode.SAME else a for a in axes]
 
     def infer(self, x: OperandType, weights: OperandType, bias: OperandType | None) -> Dims:
         require_rank(x, "input", 5)

@@ -24,6 +24,7 @@ BATCH_INDEXES = tensor("batch indexes", INT32)
 STRIDES = (real("height_stride"), real("width_stride"))
 _IMAGE_SIZES = tensor("image sizes", P)
 _KEPT = (tensor("kept scores"), tensor("kept boxes", P))
+_KEPT_CLASSES = tensor("kept classes", INT32)
 _KEPT_BATCH_INDEXES = tensor("kept batch indexes", INT32)
 
 
@@ -97,6 +98,17 @@ def _require_foreground(scores: OperandType) -> None:
     )
 
 
+_NMS_INPUTS = (
+    tensor("scores"),
+    BOXES,
+    BATCH_INDEXES,
+    real("score_threshold"),
+    scalar("max_detections"),
+    scalar("nms_kernel", parse=NmsKernel),
+    *map(real, ("iou_threshold", "sigma", "nms_score_threshold")),
+)
+
+
 class BoxWithNmsLimit(BoxOp, code=OperationCode.BOX_WITH_NMS_LIMIT, level=3):
     """Non-maximum suppression for each image and each class but the first.
 
@@ -111,20 +123,7 @@ class BoxWithNmsLimit(BoxOp, code=OperationCode.BOX_WITH_NMS_LIMIT, level=3):
     sigma: float = 0.5
     nms_score_threshold: float = 2.0**-10
 
-    forms = (
-        Form(
-            (
-                tensor("scores"),
-                BOXES,
-                BATCH_INDEXES,
-                real("score_threshold"),
-                scalar("max_detections"),
-                scalar("nms_kernel", parse=NmsKernel),
-                *map(real, ("iou_threshold", "sigma", "nms_score_threshold")),
-            ),
-            (*_KEPT, tensor("kept classes", INT32), _KEPT_BATCH_INDEXES),
-        ),
-    )
+    forms = (Form(_NMS_INPUTS, (*_KEPT, _KEPT_CLASSES, _KEPT_BATCH_INDEXES)),)
     accepts_empty = True
     sizes_depend_on_values = True
 
@@ -138,6 +137,18 @@ class BoxWithNmsLimit(BoxOp, code=OperationCode.BOX_WITH_NMS_LIMIT, level=3):
         sizes.match(boxes, "boxes", "boxes", "4 * classes")
         sizes.match(batch_indexes, "batch indexes", "boxes")
         return [(None,), (None, 4), (None,), (None,)]
+
+
+_PROPOSAL_INPUTS = (
+    tensor("scores"),
+    tensor("deltas"),
+    tensor("anchors", A),
+    _IMAGE_SIZES,
+    *STRIDES,
+    *map(scalar, ("pre_nms_limit", "post_nms_limit")),
+    *map(real, ("iou_threshold", "min_size")),
+    LAYOUT,
+)
 
 
 class GenerateProposals(BoxOp, code=OperationCode.GENERATE_PROPOSALS, level=3):
@@ -154,21 +165,7 @@ class GenerateProposals(BoxOp, code=OperationCode.GENERATE_PROPOSALS, level=3):
     min_size: float = 0.0
     layout: Layout = Layout.NHWC
 
-    forms = (
-        Form(
-            (
-                tensor("scores"),
-                tensor("deltas"),
-                tensor("anchors", A),
-                _IMAGE_SIZES,
-                *STRIDES,
-                *map(scalar, ("pre_nms_limit", "post_nms_limit")),
-                *map(real, ("iou_threshold", "min_size")),
-                LAYOUT,
-            ),
-            (*_KEPT, _KEPT_BATCH_INDEXES),
-        ),
-    )
+    forms = (Form(_PROPOSAL_INPUTS, (*_KEPT, _KEPT_BATCH_INDEXES)),)
     sizes_depend_on_values = True
 
     def infer(
@@ -188,7 +185,18 @@ class GenerateProposals(BoxOp, code=OperationCode.GENERATE_PROPOSALS, level=3):
         return [(None,), (None, 4), (None,)]
 
 
+_KEPT_REALS = (tensor("kept scores"), tensor("kept boxes"))
 _DELTA_SCALES = ("y_scale", "x_scale", "height_scale", "width_scale")
+_POSTPROCESSING = (
+    *map(tensor, ("scores", "deltas", "anchors")),
+    *map(real, _DELTA_SCALES),
+    flag("use_regular_nms"),
+    scalar("max_detections"),
+    scalar("max_classes_per_detection"),
+    scalar("max_detections_per_class"),
+    *map(real, ("score_threshold", "iou_threshold")),
+    flag("background_in_labels"),
+)
 
 
 class DetectionPostprocessing(Op, code=OperationCode.DETECTION_POSTPROCESSING, level=3):
@@ -214,25 +222,7 @@ class DetectionPostprocessing(Op, code=OperationCode.DETECTION_POSTPROCESSING, l
     iou_threshold: float = 0.5
     background_in_labels: bool = False
 
-    forms = (
-        Form(
-            (
-                *map(tensor, ("scores", "deltas", "anchors")),
-                *map(real, _DELTA_SCALES),
-                flag("use_regular_nms"),
-                scalar("max_detections"),
-                scalar("max_classes_per_detection"),
-                scalar("max_detections_per_class"),
-                *map(real, ("score_threshold", "iou_threshold")),
-                flag("background_in_labels"),
-            ),
-            (
-                *map(tensor, ("kept scores", "kept boxes")),
-                tensor("kept classes", INT32),
-                tensor("counts", INT32),
-            ),
-        ),
-    )
+    forms = (Form(_POSTPROCESSING, (*_KEPT_REALS, _KEPT_CLASSES, tensor("counts", INT32))),)
     types = typings(*FLOATS)
 
     def infer(self, scores: OperandType, deltas: OperandType, anchors: OperandType) -> list[Shape]:

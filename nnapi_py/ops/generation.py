@@ -8,19 +8,9 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.builder import Builder, Symbol
-from nnapi_py.declare.decomposition import always, decomposition
-from nnapi_py.declare.dtypes import (
-    BOOL8,
-    FLOAT32,
-    FLOATS,
-    INT32,
-    INTEGERS,
-    PER_CHANNEL,
-    QUANTIZED,
-    or_any_type,
-    typings,
-)
+from nnapi_py.declare import dtypes
+from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
+from nnapi_py.declare.dtypes import FLOAT32, FLOATS, INT32, INTEGERS, or_any_type, typings
 from nnapi_py.declare.op import REQUIRED, Op, arguments
 from nnapi_py.declare.slots import INPUT, Form, N, T, real, tensor
 from nnapi_py.declare.vectors import checked_sizes, row, single
@@ -66,7 +56,9 @@ class Rank(Op, code=OperationCode.RANK, level=4):
     """The number of the input's dimensions, as a scalar."""
 
     forms = (Form((INPUT,), (tensor("output", OperandCode.INT32),)),)
-    types = or_any_type(*typings(*FLOATS, INT32, *QUANTIZED, PER_CHANNEL, BOOL8))
+    types = or_any_type(
+        *typings(*FLOATS, INT32, *dtypes.QUANTIZED, dtypes.PER_CHANNEL, dtypes.BOOL8)
+    )
     reads_values = False
 
     def infer(self, x: OperandType) -> Dims:

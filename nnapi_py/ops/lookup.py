@@ -5,19 +5,10 @@ from enum import IntEnum
 
 from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import require
-from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import OperandType, OperandTypes
-from nnapi_py.declare.dtypes import (
-    FLOAT16,
-    FLOAT32,
-    FLOATS,
-    INT32,
-    QUANT8,
-    QUANT8_SIGNED,
-    QUANT8_SYMM,
-    typings,
-)
+from nnapi_py.declare import dtypes
+from nnapi_py.declare.dtypes import FLOAT32, FLOATS, INT32, QUANT8, beyond, typings
 from nnapi_py.declare.op import Op, Rule
 from nnapi_py.declare.rules import require_rank, same_quantization
 from nnapi_py.declare.sizes import Sizes
@@ -25,6 +16,8 @@ from nnapi_py.declare.slots import OUTPUT, Form, W, scalar, tensor
 
 _LOOKUPS = tensor("lookups", INT32)
 _VALUES = tensor("values")
+_HASHED = (tensor("seeds", W), tensor("input"), tensor("weights", W, optional=True))
+_SIGNS = tensor("output", INT32)
 
 
 def _quantized_as_values(position: int) -> Rule:
@@ -38,8 +31,8 @@ class EmbeddingLookup(Op, code=OperationCode.EMBEDDING_LOOKUP):
     types = (
         *typings(FLOAT32),
         *typings(INT32, QUANT8, level=3),
-        *typings(FLOAT16, QUANT8_SIGNED, level=4),
-        *typings(QUANT8_SYMM, level=BEYOND_NNAPI),
+        *typings(dtypes.FLOAT16, dtypes.QUANT8_SIGNED, level=4),
+        *beyond(dtypes.QUANT8_SYMM),
     )
     android_checks = (_quantized_as_values(1),)
 
@@ -90,17 +83,7 @@ class LshProjection(Op, code=OperationCode.LSH_PROJECTION):
 
     projection_type: LshType = LshType.SPARSE
 
-    forms = (
-        Form(
-            (
-                tensor("seeds", W),
-                tensor("input"),
-                tensor("weights", W, optional=True),
-                scalar("projection_type", parse=LshType),
-            ),
-            (tensor("output", INT32),),
-        ),
-    )
+    forms = (Form((*_HASHED, scalar("projection_type", parse=LshType)), (_SIGNS,)),)
     types = tuple(typing for code in FLOATS for typing in typings(*FLOATS, INT32, QUANT8, W=code))
 
     def infer(self, seeds: OperandType, x: OperandType, weights: OperandType | None) -> Dims:

@@ -10,18 +10,8 @@ from nnapi_py.core.types import OperandType
 from nnapi_py.declare.dtypes import FLOATS, typings
 from nnapi_py.declare.sizes import Sizes
 from nnapi_py.declare.slots import INPUT, OUTPUT, B, Form, Slot, W, flag, real, tensor
-from nnapi_py.ops.recurrent import (
-    AUXILIARY_INPUT,
-    CELL_ACTIVATION,
-    DIRECTIONS,
-    Bidirectional,
-    CellActivation,
-    Layer,
-    OverSequence,
-    Recurrent,
-    bidirectional_forms,
-    prefixed,
-)
+from nnapi_py.ops import recurrent
+from nnapi_py.ops.recurrent import DIRECTIONS, Layer, OverSequence, prefixed
 
 GATES = ("input", "forget", "cell", "output")
 C = "C"  # the type of the cell state, and of the weights that multiply element by element
@@ -60,7 +50,7 @@ LAYER_NORMS = _of_gates(LAYER_NORM, C, optional=GATES)
 CLIPS = (real("cell_clip"), real("projection_clip"))
 
 
-class LstmCell(Recurrent):
+class LstmCell(recurrent.Recurrent):
     """The cell of every LSTM. Omitted tensors choose the variant.
 
     Without an input gate, one minus the forget gate stands for it. The peepholes (the cell-to-gate
@@ -124,12 +114,12 @@ class LstmCell(Recurrent):
 class FloatLstmCell(LstmCell):
     """`activation` is that of the cell gate and of the cell's way out. The others are sigmoids."""
 
-    activation: CellActivation = CellActivation.TANH
+    activation: recurrent.CellActivation = recurrent.CellActivation.TANH
 
     types = tuple(typing for code in FLOATS for typing in typings(code, C=code))
 
 
-_INPUTS = (INPUT, *WEIGHTS, *STATES, CELL_ACTIVATION, *CLIPS)
+_INPUTS = (INPUT, *WEIGHTS, *STATES, recurrent.CELL_ACTIVATION, *CLIPS)
 _STEP = Form(_INPUTS, (tensor("scratch"), *prefixed(STATES, "new "), OUTPUT))
 
 
@@ -160,23 +150,21 @@ class UnidirectionalSequenceLstm(
 
 
 class BidirectionalSequenceLstm(
-    FloatLstmCell, Bidirectional, code=OperationCode.BIDIRECTIONAL_SEQUENCE_LSTM, level=3
+    FloatLstmCell, recurrent.Bidirectional, code=OperationCode.BIDIRECTIONAL_SEQUENCE_LSTM, level=3
 ):
     """Two LSTMs over a sequence, one in each direction."""
 
-    forms = tuple(
-        bidirectional_forms(
-            before=(
-                INPUT,
-                *prefixed(WEIGHTS, *DIRECTIONS),
-                *prefixed(STATES, *DIRECTIONS),
-                AUXILIARY_INPUT,
-                *prefixed(_of_gates(AUXILIARY_WEIGHTS, W, optional=GATES), *DIRECTIONS),
-                CELL_ACTIVATION,
-                *CLIPS,
-            ),
-            after=(flag("time_major"), *prefixed(LAYER_NORMS, *DIRECTIONS)),
-            states=STATES,
-        )
+    forms = recurrent.bidirectional_forms(
+        before=(
+            INPUT,
+            *prefixed(WEIGHTS, *DIRECTIONS),
+            *prefixed(STATES, *DIRECTIONS),
+            recurrent.AUXILIARY_INPUT,
+            *prefixed(_of_gates(AUXILIARY_WEIGHTS, W, optional=GATES), *DIRECTIONS),
+            recurrent.CELL_ACTIVATION,
+            *CLIPS,
+        ),
+        after=(flag("time_major"), *prefixed(LAYER_NORMS, *DIRECTIONS)),
+        states=STATES,
     )
     refuses_unused = True

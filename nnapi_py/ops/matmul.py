@@ -7,26 +7,12 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, broadcast
 from nnapi_py.core.types import OperandType, OperandTypes
-from nnapi_py.declare.dtypes import (
-    FLOAT32,
-    FLOATS,
-    INT32,
-    PER_CHANNEL,
-    QUANT8_SIGNED,
-    QUANT8_SYMM,
-    QUANT8S,
-    QUANT16_SYMM,
-    typings,
-)
+from nnapi_py.declare import dtypes
+from nnapi_py.declare.dtypes import FLOAT32, FLOATS, QUANT8_SIGNED, QUANT16_SYMM, beyond, typings
 from nnapi_py.declare.op import Limit, Op, arguments
-from nnapi_py.declare.rules import (
-    bias_scale_is_product,
-    output_scale_above_product,
-    require_dims,
-    require_rank,
-)
+from nnapi_py.declare.rules import output_scale_above_product, require_dims, require_rank
 from nnapi_py.declare.slots import ACTIVATION, B, Form, W, flag, tensor
-from nnapi_py.declare.weights import MIXED_TYPINGS, scales_along
+from nnapi_py.declare.weights import MIXED_TYPINGS, bias_scale_is_product, scales_along
 
 _ANDROID_RANKS = range(2, 5)
 _FULLY_CONNECTED = Form((tensor("input"), tensor("weights", W), tensor("bias", B), ACTIVATION))
@@ -58,7 +44,7 @@ class FullyConnected(Op, code=OperationCode.FULLY_CONNECTED):
     keep_dims: bool = False
 
     forms = (_FULLY_CONNECTED, _FULLY_CONNECTED.extended(flag("keep_dims"), level=BEYOND_NNAPI))
-    types = (*typings(*FLOATS, *QUANT8S), *MIXED_TYPINGS)
+    types = (*typings(*FLOATS, *dtypes.QUANT8S), *MIXED_TYPINGS)
     checks = (scales_along(0),)
     limits = (
         Limit(_shapes_fit),
@@ -104,11 +90,11 @@ class BatchMatmul(Op, code=OperationCode.BATCH_MATMUL, level=6):
 
     forms = (Form((tensor("a"), tensor("b", W), flag("transpose_a"), flag("transpose_b"))),)
     types = (
-        *typings(*FLOATS, QUANT8_SIGNED, INT32),
-        *typings(QUANT16_SYMM, level=BEYOND_NNAPI),
-        *typings(FLOAT32, QUANT8_SIGNED, QUANT16_SYMM, W=QUANT8_SYMM, level=BEYOND_NNAPI),
-        *typings(FLOAT32, QUANT16_SYMM, W=QUANT8_SIGNED, level=BEYOND_NNAPI),
-        *typings(FLOAT32, W=PER_CHANNEL, level=BEYOND_NNAPI),
+        *typings(*FLOATS, QUANT8_SIGNED, dtypes.INT32),
+        *beyond(QUANT16_SYMM),
+        *beyond(FLOAT32, QUANT8_SIGNED, QUANT16_SYMM, W=dtypes.QUANT8_SYMM),
+        *beyond(FLOAT32, QUANT16_SYMM, W=QUANT8_SIGNED),
+        *beyond(FLOAT32, W=dtypes.PER_CHANNEL),
     )
     android_checks = (_batches_of_first,)
     method = arguments(quantization=None)

@@ -6,7 +6,7 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.dtypes import FLOATS, QUANT8S, QUANT16_SYMM, typings
+from nnapi_py.declare.dtypes import FLOATS, QUANT8S, QUANT16_SYMM, beyond, typings
 from nnapi_py.declare.rules import same_quantization
 from nnapi_py.declare.slots import ACTIVATION, LAYOUT, Form, Slot, flag, group, tensor
 from nnapi_py.ops.window import PADDINGS, STRIDE, Size, Window, WindowOp
@@ -27,7 +27,7 @@ class Pool(WindowOp):
     size: Size
 
     forms = tuple(_forms())
-    types = (*typings(*FLOATS, *QUANT8S), *typings(QUANT16_SYMM, level=BEYOND_NNAPI))
+    types = (*typings(*FLOATS, *QUANT8S), *beyond(QUANT16_SYMM))
     android_checks = (same_quantization,)
     accepts_empty = True
 

@@ -9,18 +9,8 @@ from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare.dtypes import QUANT8, QUANT8_SIGNED, QUANT8_SYMM, QUANT16_SYMM, typings
 from nnapi_py.declare.sizes import Sizes
 from nnapi_py.declare.slots import INPUT, OUTPUT, B, Form, flag, real, scalar, tensor
-from nnapi_py.ops.lstm import (
-    BIAS,
-    CLIPS,
-    GATES,
-    INPUT_WEIGHTS,
-    LAYER_NORMS,
-    RECURRENT_WEIGHTS,
-    STATES,
-    WEIGHTS,
-    LstmCell,
-    roles,
-)
+from nnapi_py.ops import lstm
+from nnapi_py.ops.lstm import GATES, STATES, LstmCell, roles
 from nnapi_py.ops.recurrent import Layer, OverSequence, Recurrent, prefixed
 
 # The step of a gate's 16-bit input, which then spans -8 to 8.
@@ -41,10 +31,10 @@ def cell_integer_bits(cell_state: OperandType, allowed: range = range(7)) -> int
 
 _INTEGER_INPUTS = (
     INPUT,
-    *WEIGHTS,
+    *lstm.WEIGHTS,
     *STATES,
-    *LAYER_NORMS,
-    *CLIPS,
+    *lstm.LAYER_NORMS,
+    *lstm.CLIPS,
     *(real(f"{gate}_gate_scale") for gate in GATES),
     scalar("hidden_zero_point"),
     real("hidden_scale"),
@@ -119,7 +109,13 @@ def _same_as_states(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     return None
 
 
-_MATRICES = roles(INPUT_WEIGHTS) + roles(RECURRENT_WEIGHTS)
+_MATRICES = roles(lstm.INPUT_WEIGHTS) + roles(lstm.RECURRENT_WEIGHTS)
+_INPUTS_16BIT = (
+    INPUT,
+    *map(tensor, _MATRICES),
+    *(tensor(role, B) for role in roles(lstm.BIAS)),
+    *STATES[::-1],
+)
 
 
 class Quantized16BitLstm(Recurrent, code=OperationCode.QUANTIZED_16BIT_LSTM, level=3):
@@ -129,17 +125,7 @@ class Quantized16BitLstm(Recurrent, code=OperationCode.QUANTIZED_16BIT_LSTM, lev
     followed by the input weights, although their names suggest the other order.
     """
 
-    forms = (
-        Form(
-            (
-                INPUT,
-                *map(tensor, _MATRICES),
-                *(tensor(role, B) for role in roles(BIAS)),
-                *STATES[::-1],
-            ),
-            (*prefixed(STATES[1:], "new "), OUTPUT),
-        ),
-    )
+    forms = (Form(_INPUTS_16BIT, (*prefixed(STATES[1:], "new "), OUTPUT)),)
     types = typings(QUANT8, C=QUANT16_SYMM)
     android_checks = (_same_as_states,)
     dimensions = {  # noqa: RUF012
@@ -155,7 +141,7 @@ class Quantized16BitLstm(Recurrent, code=OperationCode.QUANTIZED_16BIT_LSTM, lev
         quantizations = {
             **dict.fromkeys(("input", "output state"), (1 / 128, 128)),
             **dict.fromkeys(_MATRICES, (weights.scale, weights.zero_point)),
-            **dict.fromkeys(roles(BIAS), (weights.scale / 128, 0)),
+            **dict.fromkeys(roles(lstm.BIAS), (weights.scale / 128, 0)),
         }
         for role, (scale, zero_point) in quantizations.items():
             require(

@@ -3,7 +3,7 @@
 These operations have up to 56 tensors, so they go by role rather than by position.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from typing import ClassVar, TypeAlias, TypeVar
@@ -47,16 +47,18 @@ def prefixed(slots: Iterable[Slot], *prefixes: str) -> tuple[Slot, ...]:
 
 def bidirectional_forms(
     before: Sequence[Slot], after: Sequence[Slot], states: Sequence[Slot]
-) -> Iterator[Form]:
+) -> tuple[Form, ...]:
     """The outputs apart or merged, alone or with each direction's final `states`.
 
     `before` and `after` are the inputs on either side of the flag that merges the outputs.
     """
+    forms = []
     for finals, level in (((), 3), (prefixed(prefixed(states, "final "), *DIRECTIONS), 4)):
         for merged, outputs in ((False, prefixed([OUTPUT], *DIRECTIONS)), (True, (OUTPUT,))):
             parameter = Parameter("merge_outputs", bool, only=merged)
             merge = Slot("merge outputs", OperandCode.BOOL, parameter=parameter)
-            yield Form((*before, merge, *after), (*outputs, *finals), level)
+            forms.append(Form((*before, merge, *after), (*outputs, *finals), level))
+    return tuple(forms)
 
 
 class Recurrent(Op):
@@ -216,21 +218,23 @@ class BidirectionalSequenceRnn(
 ):
     """Two fully connected recurrent layers over a sequence, one in each direction."""
 
-    forms = tuple(
-        bidirectional_forms(
-            before=(
-                INPUT,
-                *prefixed(_RNN_LAYER, *DIRECTIONS),
-                AUXILIARY_INPUT,
-                *prefixed([tensor("auxiliary weights", optional=True)], *DIRECTIONS),
-                CELL_ACTIVATION,
-                flag("time_major"),
-            ),
-            after=(),
-            states=[_HIDDEN_STATE],
-        )
+    forms = bidirectional_forms(
+        before=(
+            INPUT,
+            *prefixed(_RNN_LAYER, *DIRECTIONS),
+            AUXILIARY_INPUT,
+            *prefixed([tensor("auxiliary weights", optional=True)], *DIRECTIONS),
+            CELL_ACTIVATION,
+            flag("time_major"),
+        ),
+        after=(),
+        states=[_HIDDEN_STATE],
     )
     states_may_be_flat = False
+
+
+_SVDF_LAYER = (tensor("feature weights"), tensor("time weights"), tensor("bias", optional=True))
+_SVDF_INPUTS = (INPUT, *_SVDF_LAYER, tensor("state"), scalar("rank"), CELL_ACTIVATION)
 
 
 class Svdf(Op, code=OperationCode.SVDF):
@@ -242,20 +246,7 @@ class Svdf(Op, code=OperationCode.SVDF):
     rank: int = 1
     activation: CellActivation = CellActivation.NONE
 
-    forms = (
-        Form(
-            (
-                INPUT,
-                tensor("feature weights"),
-                tensor("time weights"),
-                tensor("bias", optional=True),
-                tensor("state"),
-                scalar("rank"),
-                CELL_ACTIVATION,
-            ),
-            (tensor("new state"), OUTPUT),
-        ),
-    )
+    forms = (Form(_SVDF_INPUTS, (tensor("new state"), OUTPUT)),)
     types = typings(*FLOATS)
     method = arguments(bias=REQUIRED)
 

@@ -8,15 +8,8 @@ from nnapi_py.declare.op import arguments
 from nnapi_py.declare.rules import same_quantization
 from nnapi_py.declare.sizes import Sizes
 from nnapi_py.declare.slots import LAYOUT, Form, scalar, tensor
-from nnapi_py.ops.detection import (
-    BATCH_INDEXES,
-    BOXES,
-    STRIDES,
-    BoxOp,
-    P,
-    image_axes,
-    require_positive,
-)
+from nnapi_py.ops import detection
+from nnapi_py.ops.detection import BATCH_INDEXES, BOXES, BoxOp, P, require_positive
 from nnapi_py.ops.window import ImageOp
 
 _INPUTS = (
@@ -24,7 +17,7 @@ _INPUTS = (
     BOXES,
     BATCH_INDEXES,
     *map(scalar, ("output_height", "output_width")),
-    *STRIDES,
+    *detection.STRIDES,
 )
 
 
@@ -84,7 +77,7 @@ class HeatmapMaxKeypoint(BoxOp, code=OperationCode.HEATMAP_MAX_KEYPOINT, level=3
 
     def infer(self, heatmaps: OperandType, boxes: OperandType) -> list[Shape]:
         sizes = Sizes()
-        axes = image_axes(self.layout, "boxes", "height", "width", "keypoints")
+        axes = detection.image_axes(self.layout, "boxes", "height", "width", "keypoints")
         sizes.match(heatmaps, "heatmaps", *axes)
         sizes.match(boxes, "boxes", "boxes", 4)
         require(

@@ -11,7 +11,7 @@ from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.quantization import round_half_away
 from nnapi_py.core.shapes import Dims, from_nhwc
 from nnapi_py.core.types import Array, OperandType
-from nnapi_py.declare.dtypes import FLOATS, QUANT8S, QUANT16_SYMM, typings
+from nnapi_py.declare.dtypes import FLOATS, QUANT8S, QUANT16_SYMM, beyond, typings
 from nnapi_py.declare.rules import same_quantization
 from nnapi_py.declare.slots import LAYOUT, Form, S, flag, group, tensor, vector
 from nnapi_py.ops.window import ImageOp, Size, require_positive
@@ -62,11 +62,7 @@ class Resize(ImageOp):
     align_corners: bool = False
     half_pixel_centers: bool = False
 
-    types = (
-        *typings(*FLOATS),
-        *typings(*QUANT8S, level=3),
-        *typings(QUANT16_SYMM, level=BEYOND_NNAPI),
-    )
+    types = (*typings(*FLOATS), *typings(*QUANT8S, level=3), *beyond(QUANT16_SYMM))
     android_checks = (same_quantization,)
     accepts_empty = True
 

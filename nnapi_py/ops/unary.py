@@ -2,8 +2,7 @@
 
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.builder import Builder, Symbol
-from nnapi_py.declare.decomposition import decomposition
+from nnapi_py.declare.decomposition import Builder, Symbol, decomposition
 from nnapi_py.declare.dtypes import FLOATS, INT32, QUANT8S, QUANT16_SYMM, beyond, typings
 from nnapi_py.declare.op import arguments
 from nnapi_py.declare.rules import up_to_4d
@@ -18,6 +17,12 @@ class Unary(Elementwise):
     types = (*typings(*FLOATS), *beyond(*QUANT8S, QUANT16_SYMM))
 
 
+class Rescaling(Unary):
+    """A function whose quantised result needs a scale from the caller."""
+
+    method = arguments(quantization=None)
+
+
 class Abs(Unary, code=OperationCode.ABS, level=3):
     """|x|."""
 
@@ -25,11 +30,10 @@ class Abs(Unary, code=OperationCode.ABS, level=3):
     method = arguments(quantization="same")
 
 
-class Neg(Unary, code=OperationCode.NEG, level=3):
+class Neg(Rescaling, code=OperationCode.NEG, level=3):
     """-x."""
 
     types = (*typings(*FLOATS, INT32), *beyond(*NUMBERS))
-    method = arguments(quantization=None)
 
 
 class Sign(Unary, name="SIGN"):
@@ -38,52 +42,40 @@ class Sign(Unary, name="SIGN"):
     types = typings(*NUMBERS)
 
 
-class Square(Unary, name="SQUARE"):
+class Square(Rescaling, name="SQUARE"):
     """x * x."""
 
     types = typings(*NUMBERS)
-    method = arguments(quantization=None)
 
     @decomposition()
     def as_product(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
         return b.mul(x, x, out=out)
 
 
-class Sqrt(Unary, code=OperationCode.SQRT, level=3):
+class Sqrt(Rescaling, code=OperationCode.SQRT, level=3):
     """The square root."""
 
-    method = arguments(quantization=None)
 
-
-class Rsqrt(Unary, code=OperationCode.RSQRT, level=3):
+class Rsqrt(Rescaling, code=OperationCode.RSQRT, level=3):
     """1 / sqrt(x)."""
 
     types = (*typings(*FLOATS), *typings(*QUANT8S, level=7), *beyond(QUANT16_SYMM))
-    method = arguments(quantization=None)
 
 
-class Exp(Unary, code=OperationCode.EXP, level=3):
+class Exp(Rescaling, code=OperationCode.EXP, level=3):
     """e ** x."""
 
-    method = arguments(quantization=None)
 
-
-class Log(Unary, code=OperationCode.LOG, level=3):
+class Log(Rescaling, code=OperationCode.LOG, level=3):
     """The natural logarithm."""
 
-    method = arguments(quantization=None)
 
-
-class Sin(Unary, code=OperationCode.SIN, level=3):
+class Sin(Rescaling, code=OperationCode.SIN, level=3):
     """The sine of an angle in radians."""
 
-    method = arguments(quantization=None)
 
-
-class Cos(Unary, name="COS"):
+class Cos(Rescaling, name="COS"):
     """The cosine of an angle in radians."""
-
-    method = arguments(quantization=None)
 
 
 class Floor(Unary, code=OperationCode.FLOOR):

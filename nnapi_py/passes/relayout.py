@@ -7,7 +7,6 @@ from nnapi_py.core.shapes import AXES_INTO, extend_rank, permute
 from nnapi_py.ir.graph import Node, Value
 from nnapi_py.ops import Op
 from nnapi_py.ops.arithmetic import Elementwise
-from nnapi_py.ops.convolution import TransposeConv2D
 from nnapi_py.ops.joining import Concatenation
 from nnapi_py.ops.padding import Padding
 from nnapi_py.ops.window import ImageOp
@@ -41,10 +40,8 @@ def relaid(node: Node, layout: Layout) -> Node | None:
 def _relaid_op(node: Node, layout: Layout) -> Op | None:
     op, axes = node.op, AXES_INTO[layout]
     match op:
-        case TransposeConv2D(output_shape=tuple(shape)) if op.layout is not layout:
-            return replace(op, layout=layout, output_shape=permute(shape, axes))
         case ImageOp() if op.layout is not layout:
-            return replace(op, layout=layout)
+            return op.in_layout(layout)
         case Concatenation():
             return replace(op, axis=axes.index(op.axis % len(axes)))
         case Padding() if len(op.paddings) == len(axes):

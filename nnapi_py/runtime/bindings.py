@@ -1,7 +1,5 @@
 """The buffers that an execution reads and writes, and Android's rules for binding them."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -108,10 +106,8 @@ class Bindings:
         operand = item(self._compilation.types[side], index, side)
         if given is not None and operand.is_tensor and given.shape != operand.shape:
             shape = given.shape or None
-            if (
-                not shapes.agree(operand.shape, shape)
-                or shapes.merge(operand.shape, shape) != shape
-            ):
+            agrees = shapes.agree(operand.shape, shape)
+            if not agrees or shapes.merge(operand.shape, shape) != shape:
                 found = f"{label} was given the shape {shapes.describe(given.shape)}"
                 raise BadDataError(f"{found}; the model has {operand}")
             operand = operand.with_shape(shape)

@@ -1,7 +1,5 @@
 """Events: the end of a run, or a caller's fence. Both can be waited for and turned into a fence."""
 
-from __future__ import annotations
-
 import os
 import select
 import socket

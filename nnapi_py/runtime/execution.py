@@ -1,7 +1,5 @@
 """Bursts, and executions: preparing, running or finished. A reusable one can rerun."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 from threading import Lock

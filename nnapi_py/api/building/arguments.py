@@ -1,7 +1,5 @@
 """Puts the tensor arguments of a method into the order of its operation's operand list."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

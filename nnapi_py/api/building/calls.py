@@ -1,7 +1,5 @@
 """Turns the call of a method of `nn.Model` into one operation of the model."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any, cast

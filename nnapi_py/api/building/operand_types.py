@@ -1,7 +1,5 @@
 """From a dtype, a shape and a quantisation, as users give them, to an operand type."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Sequence
@@ -18,18 +16,10 @@ from nnapi_py.core.text import one_of
 from nnapi_py.core.types import ELEMENTS, ChannelScales, OperandType
 from nnapi_py.declare import dtypes
 
+_QUANTIZED = (*dtypes.QUANT8S, dtypes.QUANT16, dtypes.QUANT16_SYMM)
 _CODES = {
     ELEMENTS[code].dtype.name: code
-    for code in (
-        *dtypes.FLOATS,
-        *dtypes.QUANT8S,
-        dtypes.QUANT16,
-        dtypes.QUANT16_SYMM,
-        dtypes.INT32,
-        dtypes.INT64,
-        dtypes.BOOL8,
-        dtypes.COMPLEX64,
-    )
+    for code in (*dtypes.FLOATS, *_QUANTIZED, *dtypes.INTEGERS, dtypes.BOOL8, dtypes.COMPLEX64)
 } | {"int8 symmetric": dtypes.QUANT8_SYMM}
 _SYMMETRIC = (dtypes.QUANT8_SYMM, dtypes.QUANT16_SYMM)
 

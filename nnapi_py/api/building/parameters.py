@@ -1,7 +1,5 @@
 """From the keyword arguments of a method to the fields of its operation."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from enum import Enum, EnumType
 from typing import Any, cast

@@ -137,30 +137,17 @@ class Call:
         except OperandTypeError as mistyped:
             if step in (Cast(), Dequantize(), Quantize()):
                 raise
+            results = [Operand(REAL) if x.type.is_quantized else x for x in outputs]
             try:
-                self._add_in_float(step, inputs, outputs, computed)
+                reals = [self.real(x) if isinstance(x, Operand) else x for x in inputs]
+                fields = computed and {field: self.real(x) for field, x in computed.items()}
+                self.scope.builder.append(step, reals, results, fields)
+                for result, output in zip(results, outputs, strict=True):
+                    if result is not output:
+                        self.add(Quantize(), [result], [output])
             except OperandTypeError:
                 raise mistyped from None
 
     def real(self, operand: Operand) -> Operand:
         """The numbers that an operand stands for."""
         return self.step(Dequantize(), operand, like=REAL) if operand.type.is_quantized else operand
-
-    def _add_in_float(
-        self,
-        step: Op | type[Op],
-        inputs: Sequence[Argument],
-        outputs: Sequence[Operand],
-        computed: Mapping[str, Operand] | None = None,
-    ) -> None:
-        reals = [self.real(x) if isinstance(x, Operand) else x for x in inputs]
-        results = [Operand(REAL) if x.type.is_quantized else x for x in outputs]
-        self.scope.builder.append(
-            step,
-            reals,
-            results,
-            computed and {field: self.real(x) for field, x in computed.items()},
-        )
-        for result, output in zip(results, outputs, strict=True):
-            if result is not output:
-                self.add(Quantize(), [result], [output])

@@ -2,8 +2,9 @@
 
 from functools import reduce
 
+from nnapi_py.core.codes import FuseCode
 from nnapi_py.declare.dtypes import FLOAT16, INTEGERS
-from nnapi_py.formats.tflite.call import INDEX, Call
+from nnapi_py.formats.tflite.call import INDEX, REAL, Call
 from nnapi_py.formats.tflite.rows import Row
 from nnapi_py.ir.builder import constant
 from nnapi_py.ops.activation import Relu
@@ -11,11 +12,12 @@ from nnapi_py.ops.arithmetic import Add, FloorDiv, Minimum, Mul, Sub
 from nnapi_py.ops.comparison import Select
 from nnapi_py.ops.conversion import Cast, Dequantize
 from nnapi_py.ops.generation import Shape
+from nnapi_py.ops.normalization import InstanceNormalization
 from nnapi_py.ops.rearrangement import Reverse
-from nnapi_py.ops.reduction import TopkV2
+from nnapi_py.ops.reduction import Mean, TopkV2
 from nnapi_py.ops.reshaping import Reshape
 from nnapi_py.ops.slicing import StridedSlice
-from nnapi_py.ops.unary import Abs, Sign
+from nnapi_py.ops.unary import Abs, Rsqrt, Sign
 
 
 def divide(call: Call, row: Row) -> None:
@@ -71,3 +73,21 @@ def top_k(call: Call, row: Row) -> None:
     from_end = call.temporary(INDEX)
     call.add(TopkV2, [backwards, k if k.value is None else call.integer(1)], [values, from_end])
     call.add(Sub(), [last, from_end], [indexes])
+
+
+def instance_norm(call: Call, row: Row) -> None:
+    """NNAPI's has one gamma and one beta, where Circle's has them for each channel."""
+    x, gamma, beta = (call.real(call.input(position)) for position in range(3))
+    normal = call.step(InstanceNormalization(epsilon=call.options["epsilon"]), x, like=REAL)
+    activation = call.choice("fusedActivationFunction", FuseCode)
+    call.finish(Add(activation=activation), call.step(Mul(), normal, gamma, like=REAL), beta)
+
+
+def rms_norm(call: Call, row: Row) -> None:
+    """Read RMS_NORM as its formula."""
+    x, gamma = (call.real(call.input(position)) for position in range(2))
+    mean = call.step(Mean(axes=(-1,), keep_dims=True), call.step(Mul(), x, x, like=REAL), like=REAL)
+    floored = call.step(Add(), mean, constant(call.options["epsilon"], REAL), like=REAL)
+    call.finish(
+        Mul(), call.step(Mul(), x, call.step(Rsqrt(), floored, like=REAL), like=REAL), gamma
+    )

@@ -1,14 +1,6 @@
 """The operator table: which operation each operator of .tflite and .circle files is."""
 
-from nnapi_py.formats.tflite import (
-    control_flow,
-    custom,
-    layers,
-    mathematics,
-    movement,
-    normalization,
-    recurrent,
-)
+from nnapi_py.formats.tflite import control_flow, custom, layers, mathematics, movement, recurrent
 from nnapi_py.formats.tflite.rows import Options, Reader, Row, options
 from nnapi_py.ops import BY_NAME
 
@@ -104,8 +96,8 @@ _ROWS = (
     _row("L2_NORMALIZATION", "", options("L2Norm")),
     _row("LOCAL_RESPONSE_NORMALIZATION", "", options(
         "LocalResponseNormalization", radius="radius", bias="bias", alpha="alpha", beta="beta")),
-    Row("INSTANCE_NORM", read=normalization.instance),
-    Row("RMS_NORM", read=normalization.root_mean_square),
+    Row("INSTANCE_NORM", read=mathematics.instance_norm),
+    Row("RMS_NORM", read=mathematics.rms_norm),
 
     # Movement
     _row("RESHAPE", "input shape", read=movement.reshape),

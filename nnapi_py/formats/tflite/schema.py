@@ -34,10 +34,8 @@ class Schema(NamedTuple):
 def schema_for(identifier: bytes) -> Schema:
     """Return the schema of the files that have this identifier."""
     dialects = json.loads(Path(__file__).with_name("schema.json").read_bytes())
-    base, changes = (
-        dialects["tflite"],
-        dialects["circle"] if identifier == CIRCLE_IDENTIFIER else {},
-    )
+    base = dialects["tflite"]
+    changes = dialects["circle"] if identifier == CIRCLE_IDENTIFIER else {}
     schema = Schema({}, {})
     for name in base | changes:
         entries = {int(key): x for key, x in (base.get(name, {}) | changes.get(name, {})).items()}
