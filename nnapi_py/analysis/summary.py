@@ -63,7 +63,6 @@ def summarize(spec: ModelSpec, device: str | None) -> tuple[dict[str, Any], Call
         for node, operation, place in zip(nodes, spec.operations, places, strict=True)
     ]
     models = list(spec.walk())
-    state = spec.types(spec.inputs[len(spec.inputs) - spec.state_count :])
     report = {
         "inputs": [tensor_facts(x._type, x.name) for x in visible(spec, spec.inputs)],
         "outputs": [tensor_facts(x._type, x.name) for x in visible(spec, spec.outputs)],
@@ -71,7 +70,7 @@ def summarize(spec: ModelSpec, device: str | None) -> tuple[dict[str, Any], Call
         "referenced_operations": sum(len(model.operations) for model in models[1:]),
         "multiply_adds": sum(node.multiply_adds for node in graph.nodes),
         "weight_bytes": sum(map(_weight_bytes, models)),
-        "state_bytes": sum(operand.nbytes for operand in state),
+        "state_bytes": sum(sample_type(operand).nbytes for operand in spec.state_types),
         "arena_bytes": arena_bytes,
         "partitions": len({place.partition for place in places} - {None}),
         "problem": problem,

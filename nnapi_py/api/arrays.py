@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from nnapi_py.api.tensor import Tensor
+from nnapi_py.api.tensor import Tensor, describe
 from nnapi_py.core import shapes
 from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.text import counted, one_of
@@ -70,7 +70,7 @@ def in_order(
 ) -> list[_Value]:
     """One value for each input, from those given by position and by name."""
     if len(positional) > len(inputs):
-        raise BadDataError(f"expected {counted(len(inputs), 'input')}, given {len(positional)}")
+        raise BadDataError(_wrong_count(inputs, len(positional)))
     values = dict(enumerate(positional))
     for name, value in named.items():
         places = [place for place, tensor in enumerate(inputs) if tensor.name == name]
@@ -83,8 +83,12 @@ def in_order(
         values[places[0]] = value
     for place, tensor in enumerate(inputs):
         if place not in values:
-            raise BadDataError(
-                f"{input_label(tensor, place)} is missing;"
-                f" expected {counted(len(inputs), 'input')}, given {len(values)}"
-            )
+            missing = f"{input_label(tensor, place)} is missing"
+            raise BadDataError(f"{missing}; {_wrong_count(inputs, len(values))}")
     return [values[place] for place in range(len(inputs))]
+
+
+def _wrong_count(inputs: Sequence[Tensor], count: int) -> str:
+    listed = ", ".join(describe(tensor._type, tensor.name) for tensor in inputs)
+    takes = f"; the model takes {listed:.2000}" * bool(inputs)
+    return f"expected {counted(len(inputs), 'input')}, given {count}{takes}"

@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import dataclasses
 import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nnapi_py import formats
 from nnapi_py.api.building.operations import OperationMethods
 from nnapi_py.api.compiled import CompiledModel
 from nnapi_py.api.failures import only_errors
+from nnapi_py.api.signatures import ModelSignature, ModelSignatures
 from nnapi_py.api.tensor import describe_interface
-from nnapi_py.compiler.program import Program
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.text import counted
 from nnapi_py.devices.base import Device
 from nnapi_py.devices.registry import find_device
 from nnapi_py.formats.capture import writer as capture_writer
-from nnapi_py.host.gate import gate
+from nnapi_py.formats.input_shapes import checked_shapes
+
+if TYPE_CHECKING:
+    from nnapi_py.formats.tflite.metadata import Metadata
 
 
 class Model(OperationMethods):
@@ -29,6 +35,18 @@ class Model(OperationMethods):
     >>> model.compile().run([-3, 3])
     [array([0., 4.], dtype=float32)]
     """
+
+    @property
+    def signatures(self) -> Mapping[str, ModelSignature]:
+        """The entry points that the model's file names, by name."""
+        return ModelSignatures(self._spec)
+
+    @cached_property
+    def metadata(self) -> Metadata:
+        """The descriptions, normalisation and labels that the model's author packed with it."""
+        from nnapi_py.formats.tflite.metadata import parse_metadata
+
+        return parse_metadata(self._spec.metadata)
 
     @only_errors()
     def compile(
@@ -54,9 +72,7 @@ class Model(OperationMethods):
         spec = self._finished()
         if relaxed:
             spec = dataclasses.replace(spec, relaxed=True)
-        with gate:
-            program = Program(spec, [device] if device else None, settings)
-        return CompiledModel(program)
+        return CompiledModel(spec, [device] if device else None, settings)
 
     @only_errors()
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -69,10 +85,23 @@ class Model(OperationMethods):
 
 
 @only_errors()
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a .tflite or .circle file, an nnpackage or a capture, whatever its name."""
+def load(
+    path: str | os.PathLike[str],
+    *,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    member: str | None = None,
+) -> Model:
+    """Read a .tflite or .circle file, a bundle or a capture, whatever its name.
+
+    `shapes` gives inputs, by name, other shapes than the stored ones. `member` chooses one of the
+    models in a .task bundle or an nnpackage.
+    """
+    if not isinstance(member, str | None):
+        raise BadDataError(f"the member is {type(member).__name__}; expected a name")
     model = Model()
-    model._spec = formats.load(_path(path))
+    model._spec = formats.load(
+        _path(path), checked_shapes({} if shapes is None else shapes), member
+    )
     return model
 
 

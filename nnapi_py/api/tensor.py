@@ -15,15 +15,15 @@ class Tensor:
     A quantised element `q` stands for the real number `scale * (q - zero_point)`.
     """
 
-    def __init__(self, spec: ModelSpec, index: int) -> None:
+    def __init__(self, spec: ModelSpec, index: int, name: str | None = None) -> None:
         self._operand = spec.operands[index]
         self._type = self._operand.type
-        self._index = index
+        self._index, self._name = index, name
 
     @property
     def name(self) -> str:
         """Its name, which may be empty."""
-        return self._operand.name
+        return self._operand.name if self._name is None else self._name
 
     @property
     def dtype(self) -> np.dtype[Any]:

@@ -8,13 +8,17 @@ import click
 from rich.filesize import decimal
 
 from nnapi_py import formats
+from nnapi_py.analysis.contents import contents
 from nnapi_py.analysis.summary import summarize
+from nnapi_py.cli.contents import show_contents, show_members
+from nnapi_py.cli.options import device_option, takes_model
 from nnapi_py.cli import terminal
-from nnapi_py.cli.options import device_option, model_argument
-from nnapi_py.cli.terminal import Report, say, show_facts, show_table, type_text
+from nnapi_py.cli.terminal import Report, note, say, show_facts, show_table, type_text
 from nnapi_py.core import shapes
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.text import one_of
+from nnapi_py.data.workload import ModelFile
+from nnapi_py.formats.bundles.members import AmbiguousMemberError
 from nnapi_py.host.files import check_destination, write_atomically
 
 _DOT_SUFFIXES = (".dot", ".gv")
@@ -22,7 +26,7 @@ _PICTURE_SUFFIXES = (".svg", ".png", ".pdf")
 
 
 @click.command("inspect")
-@model_argument
+@takes_model
 @click.option("--operations", is_flag=True, help="List the operations one by one, not by type.")
 @click.option(
     "--graph",
@@ -33,7 +37,7 @@ _PICTURE_SUFFIXES = (".svg", ".png", ".pdf")
 @device_option
 @terminal.json_option
 def command(
-    model: Path, *, operations: bool, graph: Path | None, device: str | None, as_json: bool
+    model: ModelFile, *, operations: bool, graph: Path | None, device: str | None, as_json: bool
 ) -> None:
     """Describe a model: its size, its devices, the Android it needs.
 
@@ -46,9 +50,19 @@ def command(
     if graph and graph.suffix.lower() not in suffixes:
         raise BadDataError(f"--graph is {graph}; expected a name that ends in {one_of(suffixes)}")
     if graph:
-        check_destination(graph, [model])
+        check_destination(graph, [model.path])
+    members = {"members": formats.members(model.path)}
+    try:
+        spec = model.load().spec
+    except AmbiguousMemberError:
+        if graph:
+            raise
+        note("The bundle holds several models; choose one with --member.")
+        terminal.publish(members, show_members, as_json=as_json)
+        return
     with terminal.progress("Compiling") as begin:
-        report, as_dot = summarize(formats.load(model), device)
+        report, as_dot = summarize(spec, device)
+        report |= contents(spec) | members
         if graph:
             begin("Drawing")
             write_atomically(graph, [_render(as_dot(), graph.suffix.lower())])
@@ -78,6 +92,7 @@ def _show(report: Report, *, each: bool) -> None:
         ),
     )
     say()
+    show_contents(report)
     show_facts(_facts(report))
     say()
     operations = report["operations"]

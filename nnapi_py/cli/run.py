@@ -1,6 +1,8 @@
 """`nnapi run`."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
 import click
@@ -13,10 +15,11 @@ from nnapi_py.cli.differences import difference
 from nnapi_py.cli.options import device_option, settings_with, takes_workload, threads_option
 from nnapi_py.cli.terminal import Report, note, say, show_table, type_text
 from nnapi_py.core.errors import BadDataError
-from nnapi_py.core.quantization import dequantize
 from nnapi_py.core.types import Array
-from nnapi_py.data.labels import read_labels, top_classes
+from nnapi_py.data.drawing import check_drawing
+from nnapi_py.data.labels import read_labels
 from nnapi_py.data.outputs import check_output, save_outputs
+from nnapi_py.data.predictions import PredictionOptions, interpret
 from nnapi_py.data.workload import Workload
 from nnapi_py.runtime.recorder import Recorder
 
@@ -25,12 +28,12 @@ _VALUES_SHOWN = 24
 
 @click.command("run")
 @takes_workload
+@click.option("--labels", type=Path, metavar="FILE", help="Name the classes; one label a line.")
 @click.option(
-    "--labels", type=Path, metavar="FILE", help="Name the best classes; one label a line."
+    "--top", type=click.IntRange(1), metavar="N", help="List the best N classes or boxes."
 )
-@click.option(
-    "--top", type=click.IntRange(1), default=5, metavar="N", help="How many to name; 5 by default."
-)
+@click.option("--threshold", type=float, metavar="SCORE", help="The lowest score of a listed box.")
+@click.option("--draw", type=Path, metavar="FILE", help="Paint boxes or a mask on the image.")
 @click.option(
     "-o", "--output", type=Path, metavar="FILE", help="Save the outputs: .npz, .npy or .raw."
 )
@@ -41,7 +44,9 @@ def command(
     workload: Workload,
     *,
     labels: Path | None,
-    top: int,
+    top: int | None,
+    threshold: float | None,
+    draw: Path | None,
     output: Path | None,
     device: str | None,
     threads: int | None,
@@ -49,12 +54,13 @@ def command(
 ) -> None:
     """Run a model once.
 
-    An input is [NAME=]FILE: an image, a .npy file, a .npz file (FILE:ARRAY for one of its
-    arrays) or raw bytes. A capture needs none: its recorded run is replayed.
+    An input is [NAME=]FILE: an image, a .wav or .npy file, a .npz file (FILE:ARRAY for one of
+    its arrays) or raw bytes. A capture needs none: its recorded run is replayed.
 
     \b
     Examples:
       nnapi run mobilenet.tflite cat.png --labels labels.txt
+      nnapi run detector.tflite street.jpg --draw boxes.png
       nnapi run model.tflite audio=frame.npy state=state.npy -o results.npz
     """
     spec = workload.spec
@@ -62,9 +68,12 @@ def command(
     if workload.origin == "random":
         wanted = ", ".join(describe(x._type, x.name) for x in visible(spec, spec.inputs))
         raise BadDataError(f"no input was given; expected a file for each of: {wanted}")
+    inputs = [*workload.files, *filter(None, [labels])]
     if output:
-        check_output(output, len(tensors), [*workload.files, *filter(None, [labels])])
-    names = read_labels(labels) if labels else None
+        check_output(output, len(tensors), inputs)
+    if draw:
+        check_drawing(draw, inputs)
+    options = PredictionOptions(read_labels(labels) if labels else None, top, threshold, draw)
     with terminal.progress("Compiling") as begin:
         settings = settings_with(threads=threads)
         plan = workload.compile(settings, device)
@@ -81,13 +90,9 @@ def command(
     for result, array, recorded in zip(results, arrays, workload.recorded_outputs, strict=False):
         if recorded is not None:
             result["difference_from_recording"] = difference(array, recorded)
-    report: Report = {"outputs": results}
-    if names is not None:
-        scores = [
-            dequantize(y, x._type) if x.scale else y for x, y in zip(tensors, arrays, strict=True)
-        ]
-        report["top"] = [choice._asdict() for choice in top_classes(scores, names, top, note)]
-    terminal.publish(report, _show if names is None else _show_classes, as_json=as_json)
+    report = {"outputs": results} | interpret(workload, arrays, options, note)
+    show = next((show for key, show in _TABLES.items() if key in report), _show)
+    terminal.publish(report, show, as_json=as_json)
 
 
 def _listed(array: Array) -> object:
@@ -111,6 +116,33 @@ def _show(report: Report) -> None:
             )
 
 
+def _show_by_class(rows: list[Report], columns: Mapping[str, Callable[[Report], object]]) -> None:
+    if any(row["label"] for row in rows):
+        columns = {"Label": itemgetter("label"), **columns}
+    show_table(list(columns), ([cell(row) for cell in columns.values()] for row in rows))
+
+
 def _show_classes(report: Report) -> None:
-    rows = ((c["label"], f"{c['score']:.4f}", c["id"]) for c in report["top"])
-    show_table(["Label", ">Score", ">Class"], rows)
+    heads = {">Output": itemgetter("output")} if "output" in report["top"][0] else {}
+    _show_by_class(report["top"], _SCORE | _CLASS | heads)
+
+
+def _show_boxes(report: Report) -> None:
+    if not report["detections"]:
+        say("No box has a score above the threshold.")
+        return
+    box = {"Left, top, right, bottom": lambda row: ", ".join(f"{x:.4g}" for x in row["box"])}
+    _show_by_class(report["detections"], _SCORE | _CLASS | box)
+
+
+def _show_segments(report: Report) -> None:
+    share = {
+        ">Share": lambda row: f"{row['share']:.1%}",
+        "Colour": lambda row: row["colour"] or "-",
+    }
+    _show_by_class(report["segments"], _CLASS | share)
+
+
+_SCORE = {">Score": lambda row: f"{row['score']:.4f}"}
+_CLASS = {">Class": lambda row: row["id"]}
+_TABLES = {"top": _show_classes, "detections": _show_boxes, "segments": _show_segments}

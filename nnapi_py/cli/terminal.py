@@ -26,7 +26,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 
 
 def publish(report: Report, show: Callable[[Report], None], *, as_json: bool) -> None:
-    """Print a command's result."""
+    """Print a command's notes and its result."""
+    for line in _notes():
+        click.echo(printable(line), err=True)
     if as_json:
         # JSON has no NaN or Infinity, so those become strings.
         click.echo(json.dumps(json.loads(json.dumps(report), parse_constant=str)))
@@ -40,8 +42,13 @@ def say(line: str = "") -> None:
 
 
 def note(line: str) -> None:
-    """Print one line on stderr."""
-    click.echo(printable(line), err=True)
+    """Keep a line for stderr. It comes with the result, so that a failure stays one line."""
+    _notes().append(line)
+
+
+def _notes() -> list[str]:
+    notes: list[str] = click.get_current_context().meta.setdefault(__name__, [])
+    return notes
 
 
 def type_text(facts: Report) -> str:

@@ -40,11 +40,12 @@ class Pipeline:
         device_set: DeviceSet,
         settings: Settings,
         callee: Callable[[ModelSpec], Callee],
+        constants: ConstantPool | None = None,
     ) -> None:
         self._spec, self._device_set, self._settings = spec, device_set, settings
         self._callee = callee
         is_static = all(operand.is_static for operand in spec.types(spec.inputs))
-        self._constants = None if is_static else ConstantPool()
+        self._constants = constants or (None if is_static else ConstantPool())
 
     def check_support(self) -> None:
         """Refuse a model with an operation that no device runs."""

@@ -17,6 +17,7 @@ from nnapi_py.devices.base import Device
 from nnapi_py.execution.plan import Plan
 from nnapi_py.execution.plan_cache import PlanCache
 from nnapi_py.host import log
+from nnapi_py.ir.constant_pool import ConstantPool
 from nnapi_py.ir.dot import as_dot
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.order import operation_label
@@ -58,10 +59,17 @@ class _Plans:
 
 
 class Program(_Plans):
-    """A model compiled for `devices`, or with None for those that the compiler chooses."""
+    """A model compiled for `devices`, or with None for those that the compiler chooses.
+
+    Programs that are given the same `constants` share the weights that they fold.
+    """
 
     def __init__(
-        self, spec: ModelSpec, devices: Sequence[Device] | None, settings: Settings
+        self,
+        spec: ModelSpec,
+        devices: Sequence[Device] | None,
+        settings: Settings,
+        constants: ConstantPool | None = None,
     ) -> None:
         self.settings = settings
         log.set_level(settings.log)
@@ -74,7 +82,7 @@ class Program(_Plans):
             settings = replace(settings, threads=settings.threads or 1)
         device_set = DeviceSet.of(devices, settings)
         callees = _Callees(device_set, settings, spec.relaxed)
-        super().__init__(spec, Pipeline(spec, device_set, settings, callees))
+        super().__init__(spec, Pipeline(spec, device_set, settings, callees, constants))
 
     def lower(self, input_types: InputTypes | None = None) -> Lowered:
         """The graph and the partitions from which the plan for these types is made."""

@@ -1,1 +1,1 @@
-"""The files that users give a model and get from it: arrays, images and labels."""
+"""The files that users give a model and get from it: arrays, images, sound and labels."""

@@ -1,6 +1,7 @@
 """Converts an image file to the input of a model."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.quantization import quantize
 from nnapi_py.core.text import counted
 from nnapi_py.core.types import Array, OperandType
+from nnapi_py.formats.tflite.metadata import TensorMetadata
 
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 _MIDDLE = (127.5,)
@@ -29,6 +31,13 @@ class Preprocessing(NamedTuple):
     stretch: bool = False
 
 
+class Photo(NamedTuple):
+    """An image in RGB, and the left, top, right and bottom of the part that the model sees."""
+
+    image: Image.Image
+    region: tuple[float, float, float, float]
+
+
 def is_image(path: Path) -> bool:
     """Return whether a file is an image by its content, or else by its name."""
     try:
@@ -40,23 +49,63 @@ def is_image(path: Path) -> bool:
     return True
 
 
-def read_image(path: Path, wanted: OperandType, options: Preprocessing) -> Array:
+def read_image(
+    path: Path,
+    wanted: OperandType,
+    options: Preprocessing,
+    packed: TensorMetadata,
+    note: Callable[[str], None],
+) -> Array:
     """Return the image upright, in the size, layout and type of `wanted`."""
     layout, sizes = _layout(wanted)
     channels = sizes.get("C") or 1
+    image = _open(path, channels, options)
+    size = (sizes["W"] or image.width, sizes["H"] or image.height)
+    resized = image.resize(size, Image.Resampling.BILINEAR, _region(image.size, size, options))
+    pixels = np.atleast_3d(np.asarray(resized))
+    pixels = np.broadcast_to(pixels, (1, *pixels.shape[:2], channels))
+    if not (options.mean or options.scale):
+        options = _default_normalization(wanted, packed, channels, note)
+    values = _normalize(pixels, wanted, options)
+    return np.asarray(np.einsum(f"NHWC->{layout}", values), wanted.dtype)
+
+
+def read_photo(path: Path, size: tuple[int, int], options: Preprocessing) -> Photo:
+    """Return an image to paint on, which a model was given at this width and height."""
+    image = _open(path, 3, options)
+    if image.mode == "F":
+        values = np.nan_to_num(np.asarray(image, np.float64))
+        grey = np.interp(values, (values.min(), values.max()), (0, 255))
+        image = Image.fromarray(grey.astype(np.uint8)).convert("RGB")
+    return Photo(image, _region(image.size, size, options))
+
+
+def input_size(given: OperandType) -> tuple[int, int]:
+    """Return the width and the height of an input that holds an image."""
+    _, sizes = _layout(given)
+    return sizes["W"] or 1, sizes["H"] or 1
+
+
+def _region(
+    image: tuple[int, int], size: tuple[int, int], options: Preprocessing
+) -> tuple[float, float, float, float]:
+    """Return the largest part about the image's centre that has the proportions of `size`."""
+    width, height = image
+    if options.stretch:
+        return 0, 0, width, height
+    left = max(width - height * size[0] / size[1], 0) / 2
+    top = max(height - width * size[1] / size[0], 0) / 2
+    return left, top, width - left, height - top
+
+
+def _open(path: Path, channels: int, options: Preprocessing) -> Image.Image:
     try:
         with Image.open(path) as stored:
-            image = _decode(stored, channels, as_stored=bool(options.mean or options.scale))
+            return _decode(stored, channels, as_stored=bool(options.mean or options.scale))
     except UnidentifiedImageError:
         raise BadDataError("it is damaged, or has a pixel format such as float RGB") from None
     except _UNREADABLE as error:
         raise BadDataError(f"the image cannot be read: {error}") from None
-    size = (sizes["W"] or image.width, sizes["H"] or image.height)
-    resize = Image.Image.resize if options.stretch else ImageOps.fit
-    pixels = np.atleast_3d(np.asarray(resize(image, size, Image.Resampling.BILINEAR)))
-    pixels = np.broadcast_to(pixels, (1, *pixels.shape[:2], channels))
-    values = _normalize(pixels, wanted, options)
-    return np.asarray(np.einsum(f"NHWC->{layout}", values), wanted.dtype)
 
 
 def _layout(wanted: OperandType) -> tuple[str, dict[str, int | None]]:
@@ -95,12 +144,33 @@ def _decode(stored: ImageFile.ImageFile, channels: int, *, as_stored: bool) -> I
     return image.convert(_MODES[channels])
 
 
+def _default_normalization(
+    wanted: OperandType, packed: TensorMetadata, channels: int, note: Callable[[str], None]
+) -> Preprocessing:
+    """Return the model's own mean and scale, or ours. Neither is set for plain pixels."""
+    is_real = wanted.dtype.kind == "f" or wanted.quantization[:2] not in ((0, 0), (1, 0))
+    takes_pixels = wanted.dtype in (np.int8, np.uint8) or not (is_real or wanted.scale)
+    if not (is_real and (packed.mean or packed.std)):
+        if takes_pixels:
+            return Preprocessing()
+        note("Scaled the pixels to -1 to 1, as no --mean, --scale or metadata says otherwise.")
+        return Preprocessing(_MIDDLE, _MIDDLE)
+    mean, std = (", ".join(f"{x:g}" for x in values) for values in (packed.mean, packed.std))
+    if not {len(packed.mean), len(packed.std)} <= {0, 1, channels}:
+        found = f"the model's metadata has {len(packed.mean)} means and {len(packed.std)} stds"
+        raise BadDataError(f"{found}, but the input has {counted(channels, 'channel')}")
+    note(f"Normalised the pixels as the model's metadata says: mean {mean or 0}; std {std or 1}.")
+    options = Preprocessing(packed.mean, packed.std)
+    # Most 8-bit inputs were quantised so as to undo this, and rounding twice would cost a step.
+    ends = np.array([[0] * channels, [255] * channels], np.float32)
+    error = _normalize(ends, wanted, options) - _normalize(ends, wanted, Preprocessing())
+    return Preprocessing() if takes_pixels and abs(error).max() <= 1 else options
+
+
 def _normalize(pixels: Array, wanted: OperandType, options: Preprocessing) -> Array:
     mean, scale = options.mean, options.scale
-    if mean is None and scale is None:
-        if wanted.dtype in (np.int8, np.uint8) or (wanted.dtype.kind == "i" and not wanted.scale):
-            return np.rint(pixels, dtype=np.float32) - 128 * (wanted.dtype == np.int8)
-        mean = scale = _MIDDLE
+    if not (mean or scale):
+        return np.rint(pixels, dtype=np.float32) - 128 * (wanted.dtype == np.int8)
     channels = pixels.shape[-1]
     for option, values in (("--mean", mean), ("--scale", scale)):
         if values and len(values) not in (1, channels):

@@ -3,7 +3,7 @@
 import math
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from zipfile import BadZipFile
@@ -17,7 +17,9 @@ from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.quantization import quantize
 from nnapi_py.core.text import counted, one_of
 from nnapi_py.core.types import Array, OperandType
+from nnapi_py.data.audio import is_wav, read_wav
 from nnapi_py.data.images import Preprocessing, is_image, read_image
+from nnapi_py.formats.tflite.metadata import TensorMetadata
 
 # Any bytes could be raw, so only the name can say that they are.
 RAW_SUFFIXES = (".raw", ".bin", ".dat")
@@ -30,6 +32,20 @@ class InputFile(NamedTuple):
     text: str
     path: Path
     array: Array | None = None
+
+    @property
+    def is_image(self) -> bool:
+        """Whether it is read as an image."""
+        is_raw = self.path.suffix.lower() in RAW_SUFFIXES
+        return self.array is None and not is_raw and is_image(self.path)
+
+
+class InputOptions(NamedTuple):
+    """With `real`, numpy files hold real numbers to be quantised. `note` gets assumptions."""
+
+    images: Preprocessing
+    real: bool
+    note: Callable[[str], None]
 
 
 def match_files(arguments: Sequence[str], wanted: Sequence[Tensor]) -> list[InputFile]:
@@ -46,11 +62,11 @@ def match_files(arguments: Sequence[str], wanted: Sequence[Tensor]) -> list[Inpu
 
 
 def read_input(
-    source: InputFile, tensor: Tensor, position: int, images: Preprocessing, *, real: bool
+    source: InputFile, tensor: Tensor, position: int, options: InputOptions, packed: TensorMetadata
 ) -> Array:
-    """Return an input's array. With `real`, a numpy file holds real numbers to be quantised."""
+    """Return an input's array. `packed` is what the model's metadata says of the input."""
     try:
-        array = _read(source, tensor._type, images, real=real)
+        array = _read(source, tensor._type, options, packed)
     except Error as error:
         raise error.within(f"{source.text}, for {input_label(tensor, position)}") from None
     return as_input(array, tensor, position)
@@ -101,16 +117,22 @@ def _load_arrays(path: Path) -> dict[str, Array]:
             raise BadDataError(f"{path} cannot be read as numpy arrays: {error}") from None
 
 
-def _read(source: InputFile, wanted: OperandType, images: Preprocessing, *, real: bool) -> Array:
+def _read(
+    source: InputFile, wanted: OperandType, options: InputOptions, packed: TensorMetadata
+) -> Array:
     if source.array is not None:
-        return _fitted(numbers(source.array), wanted, real=real)
+        return _fitted(numbers(source.array), wanted, real=options.real)
     suffix = source.path.suffix.lower()
-    if suffix not in RAW_SUFFIXES and is_image(source.path):
-        return read_image(source.path, wanted, images)
+    if suffix not in RAW_SUFFIXES and is_wav(source.path):
+        return read_wav(source.path, wanted, packed.sample_rate, options.note)
+    if source.is_image:
+        return read_image(source.path, wanted, options.images, packed, options.note)
     if suffix in RAW_SUFFIXES or not suffix:
         return _read_raw(source.path, wanted)
     raw = one_of(RAW_SUFFIXES)
-    raise BadDataError(f"expected a .npy or .npz file, an image, or raw bytes named {raw}")
+    raise BadDataError(
+        f"expected a .npy or .npz file, an image, a .wav file, or raw bytes named {raw}"
+    )
 
 
 def _fitted(array: Array, wanted: OperandType, *, real: bool) -> Array:

@@ -11,9 +11,13 @@ from nnapi_py.core.types import Array
 TFLITE_IDENTIFIER, CIRCLE_IDENTIFIER = b"TFL3", b"CIR0"
 
 _ALIGNMENT = 64
-_HEAD_BYTES = 256
+HEAD_BYTES = 256
 _CONVERT = "convert it to .tflite first"
-_KNOWN = rb"NNAPICAP|.{4}(TFL3|CIR0)|PK"
+_FORMATS = {
+    "capture": rb"NNAPICAP",
+    "flatbuffer": rb".{4}(TFL3|CIR0)",
+    "zip": rb"\0*PK(\x03\x04|\x05\x06)|\0{200}",  # zeros in front align the first member
+}
 _FOREIGN = {
     rb"version https://git-lfs": "a Git LFS pointer; `git lfs pull` fetches the model itself",
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)": (
@@ -30,6 +34,12 @@ _FOREIGN = {
 }
 
 
+def file_format(content: bytes) -> str | None:
+    """Return "capture", "flatbuffer" or "zip" as a file's first bytes say, or else None."""
+    head = content[:HEAD_BYTES]
+    return next((name for name, x in _FORMATS.items() if re.match(x, head, re.DOTALL)), None)
+
+
 def read_file(path: Path) -> bytes:
     """Return a model file's bytes. A mapping would crash the process if the file were truncated."""
     size = path.stat().st_size
@@ -38,8 +48,8 @@ def read_file(path: Path) -> bytes:
     if size == 0:
         raise BadDataError("the file is empty")
     with path.open("rb", buffering=0) as file:
-        head = file.read(_HEAD_BYTES)
-        if not re.match(_KNOWN, head, re.DOTALL):
+        head = file.read(HEAD_BYTES)
+        if file_format(head) is None:
             raise foreign(head)
         file.seek(0)
         return file.readall()
@@ -60,13 +70,15 @@ class Blocks:
 
     def __init__(self) -> None:
         self._arrays: list[Array] = []
+        self._offsets: dict[int, int] = {}
         self.size = 0
 
     def add(self, array: Array) -> int:
-        """Append an array, and return its offset."""
-        offset, self.size = self.size, aligned(self.size + array.nbytes)
-        self._arrays.append(array)
-        return offset
+        """Append an array, unless that very one is there already, and return its offset."""
+        if id(array) not in self._offsets:
+            self._offsets[id(array)], self.size = self.size, aligned(self.size + array.nbytes)
+            self._arrays.append(array)
+        return self._offsets[id(array)]
 
     def chunks(self) -> Iterator[bytes]:
         """Yield the section's bytes."""
@@ -80,11 +92,11 @@ def corrupt(evidence: str) -> BadDataError:
 
 def foreign(content: bytes) -> BadDataError:
     """Return the error for a file in an unsupported format, naming that if it is known."""
-    head = content[:_HEAD_BYTES]
+    head = content[:HEAD_BYTES]
     for pattern, what in _FOREIGN.items():
         if re.match(pattern, head, re.DOTALL):
             return BadDataError(f"the file is {what}")
     return BadDataError(
         f"the file starts with {head[:8]!r}; expected a .tflite or .circle model,"
-        " an nnpackage or a capture"
+        " a bundle or a capture"
     )

@@ -19,12 +19,12 @@ _MAX_GROWTH = 4
 _ALWAYS_FOLDED_BYTES = 1 << 20
 
 
-def propagate(graph: Graph) -> None:
+def propagate(graph: Graph, always_folded_bytes: int = _ALWAYS_FOLDED_BYTES) -> None:
     """Resolve each node that can be, and replace those on constants with their results."""
     remaining = []
     for node in graph.nodes:
         _resolve(node)
-        if not (node.is_resolved and _fold(node, graph.constant_pool)):
+        if not (node.is_resolved and _fold(node, graph.constant_pool, always_folded_bytes)):
             remaining.append(node)
     graph.nodes = remaining
 
@@ -47,12 +47,12 @@ def _resolve(node: Node) -> None:
         node.op, node.inputs = op, deferred.tensors(node.inputs)
 
 
-def _fold(node: Node, pool: ConstantPool | None) -> bool:
+def _fold(node: Node, pool: ConstantPool | None, always_folded_bytes: int) -> bool:
     if node.op.reads_values and any(value.data is None for value in node.reads):
         return False
     read = sum(value.type.nbytes for value in node.reads)
     written = sum(value.type.nbytes for value in node.outputs)
-    if written > max(_ALWAYS_FOLDED_BYTES, _MAX_GROWTH * read):
+    if written > max(always_folded_bytes, _MAX_GROWTH * read):
         return False
     if not (node.op.is_pure and has_kernel(node.kind)):
         return False

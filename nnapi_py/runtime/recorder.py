@@ -4,6 +4,7 @@ import itertools
 import os
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 
@@ -14,7 +15,7 @@ from nnapi_py.execution.plan import Plan
 from nnapi_py.formats import capture
 from nnapi_py.formats.capture.writer import save
 from nnapi_py.host.log import logger
-from nnapi_py.ir.spec import ModelSpec
+from nnapi_py.ir.spec import ModelSpec, StoredMetadata
 
 _serials = itertools.count(1)
 
@@ -26,7 +27,7 @@ class Recorder:
         # Programs that share the folder, at once or in turn, must not replace each other's files.
         name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-{next(_serials)}"
         self._path = folder / (name + capture.SUFFIX)
-        self._spec = spec
+        self._spec = replace(spec, signatures={}, metadata=StoredMetadata())  # only what runs
         self._first_run = Lock()
         self._save()
 

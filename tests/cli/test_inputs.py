@@ -252,6 +252,7 @@ def classify(nnapi):
         "ant\n\ncafé, bar\n",
         "background\nant\nbee\ncafé, bar\n",
         "0 ant\n1 bee\n2  café, bar\n",
+        "0  ant\n2  café, bar\n",
         "1:ant\n2:bee\n3: café, bar\n",
     ],
 )

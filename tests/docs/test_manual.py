@@ -15,6 +15,9 @@ import pytest
 from PIL import Image
 
 import nnapi_py as nn
+from tests.formats.authored import colours, tally
+from tests.formats.flatbuffer import pack
+from tests.formats.test_bundles import task
 from tests.native import EXAMPLES, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -63,6 +66,9 @@ def folder(page, tmp_path):
     classifier().save(tmp_path / "model.nnapi")
     for name in ("model.tflite", "mobilenet.tflite"):
         shutil.copy(tmp_path / "model.nnapi", tmp_path / name)
+    (tmp_path / "tally.tflite").write_bytes(pack(tally()))
+    (tmp_path / "colours.tflite").write_bytes(colours())
+    (tmp_path / "hands.task").write_bytes(task())
     Image.new("RGB", (40, 30), "orange").save(tmp_path / "cat.png")
     (tmp_path / "labels.txt").write_text("".join(f"class {name}\n" for name in "abcdefghij"))
     for name in ("app.c", "app.cpp"):

@@ -60,6 +60,14 @@ def contents(value):
     return list(map(contents, value)) if isinstance(value, list | tuple) else value
 
 
+def test_a_capture_of_version_2_opens_whole():
+    model = nn.load(VERSION_1.with_name("version_2.nnapi"))
+    compiled = model.compile()
+    assert compiled.signature("add").run(x=[1, 2])["y"].tolist() == [11, 22]
+    assert compiled.signature("times").run(x=[1, 2])["y"].tolist() == [11, 44]
+    assert (model.metadata.name, model.metadata.labels) == ("a model", ("left", "right"))
+
+
 def test_a_capture_of_version_1_opens_whole():
     assert contents(formats.load_with_run(VERSION_1)) == contents(
         [every_feature(), INPUTS, OUTPUTS]
@@ -99,7 +107,7 @@ def test_an_extension_is_kept_by_name(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda content: content[:8] + b"\2" + content[9:], "version 2; this release reads 1"),
+        (lambda content: content[:8] + b"\3" + content[9:], "version 3; this release reads 1 to 2"),
         (lambda content: content[:-9] + b"\1" + content[-8:], "checksum does not match"),
         (lambda content: content[:-64], "truncated"),
         (lambda content: content[:10], "only 10 bytes"),

@@ -11,6 +11,7 @@ import pytest
 
 import nnapi_py as nn
 from nnapi_py.core.codes import ResultCode
+from tests.formats.authored import zipped
 from tests.formats.flatbuffer import Graph, const, flatbuffer, given, load, model, pack, result
 from tests.formats.operator_cases import branches, op, sparse, x
 
@@ -28,14 +29,6 @@ def refusal(folder, content):
     assert caught.value.code == ResultCode.BAD_DATA
     assert str(caught.value).isprintable()
     return str(caught.value)
-
-
-def zipped(members):
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return stream.getvalue()
 
 
 def package(top="", manifest=MANIFEST):
@@ -66,6 +59,20 @@ def test_a_model_survives_its_file_being_overwritten(tmp_path, saved):
         model = nn.load(tmp_path / "model")
     (tmp_path / "model").write_bytes(b"another version")
     assert model.compile().run(np.ones((1, 4096), np.float32))[0].tolist() == [[4096] * 4]
+
+
+def appended(offset=1024, size=8):
+    """The doubling model, with its weights after the flatbuffer as in a file of over 2 GB."""
+    made = model(DOUBLING)
+    weights = made.buffers[1]
+    content, weights.data, weights.offset, weights.size = bytes(weights.data), None, offset, size
+    return pack(made).ljust(1024, b"\0") + content
+
+
+def test_buffers_may_follow_the_flatbuffer(tmp_path):
+    assert doubles(load(tmp_path, appended()))
+    for offset, size in (1025, 8), (1024, 2**63), (2**64 - 4, 8):
+        assert "points past its end" in refusal(tmp_path, appended(offset, size))
 
 
 def test_shapes_are_inferred_where_the_file_has_stale_ones(tmp_path):
@@ -106,7 +113,7 @@ def test_all_unsupported_operators_are_named_at_once(tmp_path):
         (b"hello, world", "starts with b'hello, w'"),
         (flatbuffer(DOUBLING)[:100], "truncated or corrupt"),
         (zipped(package())[:100], "zip is truncated"),
-        (zipped({"archive/data.pkl": b""}), "0 files named metadata/MANIFEST"),
+        (zipped({"archive/data.pkl": b""}), "holds no .tflite or .circle model"),
         (zipped(package(manifest="{")), "is not JSON"),
         (zipped(package(manifest="[]")), 'has no "models"'),
         (zipped(package(manifest='{"models": ["../x"]}')), "outside the package"),

@@ -98,7 +98,7 @@ class ModelBase:
 
     def _finished(self) -> ModelSpec:
         """The model as it stands, which later additions do not change."""
-        if not self.outputs:
+        if not self._spec.outputs:
             raise BadStateError("the model has no output; expected a call of output()")
         spec = self._spec
         return dataclasses.replace(spec, operands=[*spec.operands], operations=[*spec.operations])

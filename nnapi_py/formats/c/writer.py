@@ -59,9 +59,10 @@ class _SourceWriter:
     def source(self, spec: ModelSpec, inputs: Arrays | None, outputs: Arrays | None) -> str:
         models = spec.callees_first()
         self._numbers = {model: number for number, model in enumerate(models)}
-        given = spec.types(spec.inputs)
+        given = spec.types(spec.inputs[: -spec.state_count or None])
         if inputs is None:
-            inputs = [np.full(x.dims, x.zero_point, x.dtype) for x in map(sample_type, given)]
+            zeros = [np.full(x.dims, x.zero_point, x.dtype) for x in map(sample_type, given)]
+            inputs = zeros + spec.initial_state()
         wanted = [None] * len(spec.outputs) if outputs is None else outputs
         omitted = [outputs is not None and array is None for array in wanted]
         template = files(__package__).joinpath("template.c").read_text()

@@ -11,7 +11,7 @@ from nnapi_py.core.types import Array
 from nnapi_py.ir.spec import ModelSpec
 
 MAGIC = b"NNAPICAP"
-VERSION = 1
+VERSION = 2
 SUFFIX = ".nnapi"
 PREAMBLE = struct.Struct("<8sII")  # the magic, the version, the length of the description
 CHECKSUM = struct.Struct("<I")

@@ -19,11 +19,20 @@ from nnapi_py.core.types import Array, ChannelScales, OperandType
 from nnapi_py.formats.capture import CHECKSUM, PREAMBLE, VERSION, Arrays, Capture, Json
 from nnapi_py.formats.files import aligned, corrupt
 from nnapi_py.ir.order import run_order
-from nnapi_py.ir.spec import OMITTED, ModelSpec, Operand, Operation
+from nnapi_py.ir.spec import (
+    OMITTED,
+    ModelSpec,
+    Operand,
+    Operation,
+    SignatureSpec,
+    StoredMetadata,
+    Variable,
+)
 from nnapi_py.kernels.custom import find_operand_type, load_installed_extensions
 from nnapi_py.ops import BY_NAME
 
-_MALFORMED = (LookupError, TypeError, ValueError, OverflowError, RecursionError)
+_BYTES = OperandType(OperandCode.TENSOR_QUANT8_ASYMM)
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
 
 
 def read(content: bytes) -> Capture:
@@ -31,8 +40,8 @@ def read(content: bytes) -> Capture:
     if len(content) < PREAMBLE.size + CHECKSUM.size:
         raise corrupt(f"it has only {len(content)} bytes")
     _, version, length = PREAMBLE.unpack_from(content)
-    if version != VERSION:
-        raise BadDataError(f"the capture has version {version}; this release reads {VERSION}")
+    if not 1 <= version <= VERSION:
+        raise BadDataError(f"the capture has version {version}; this release reads 1 to {VERSION}")
     body = memoryview(content)[: -CHECKSUM.size]
     if CHECKSUM.pack(zlib.crc32(body)) != content[-CHECKSUM.size :]:
         raise corrupt("its checksum does not match")
@@ -49,14 +58,38 @@ class _CaptureReader:
     def __init__(self, data: memoryview) -> None:
         self._data = data
         self._models: list[ModelSpec] = []
+        self._arrays: dict[object, Array] = {}
         self._depths: dict[ModelSpec, int] = {}
 
     def capture(self, described: Json) -> Capture:
         for model in described["models"]:
             self._models.append(self._model(model))
         spec = self._models[-1]
+        spec.signatures = {
+            str(x["name"]): self._signature(x) for x in described.get("signatures", ())
+        }
+        if metadata := described.get("metadata"):
+            spec.metadata = self._metadata(metadata)
         inputs = self._run(described["inputs"], spec.types(spec.inputs))
         return Capture(spec, inputs, self._run(described["outputs"], spec.types(spec.outputs)))
+
+    def _signature(self, described: Json) -> SignatureSpec:
+        spec = self._models[_below(len(self._models), described["model"])]
+        inputs, outputs = (
+            {name: _below(len(ends) - spec.state_count, at) for name, at in described[side].items()}
+            for side, ends in (("inputs", spec.inputs), ("outputs", spec.outputs))
+        )
+        return SignatureSpec(inputs, outputs, None if spec is self._models[-1] else spec)
+
+    def _metadata(self, described: Json) -> StoredMetadata:
+        buffers, files = (
+            {name: self._array(array, _BYTES) for name, array in described[part].items()}
+            for part in ("buffers", "files")
+        )
+        if sum(array.size for array in files.values()) > len(self._data):
+            raise corrupt("its packed files overlap")
+        copies = {name: array.tobytes() for name, array in files.items()}
+        return StoredMetadata(str(described["description"]), buffers, copies)
 
     def _model(self, described: Json) -> ModelSpec:
         operands = [self._operand(operand) for operand in described["operands"]]
@@ -74,6 +107,12 @@ class _CaptureReader:
             relaxed=bool(described["relaxed"]),
             android_rules=bool(described["android_rules"]),
             state_count=_below(min(len(inputs), len(outputs)) + 1, described["state_count"]),
+        )
+        variables = described.get("variables", [])
+        values = self._run([x["initial"] for x in variables], spec.state_types[: len(variables)])
+        spec.variables = tuple(
+            Variable(str(x["container"]), str(x["name"]), value)
+            for x, value in zip(variables, values or (), strict=True)
         )
         for operation in spec.operations:
             spec.need(operation)
@@ -105,7 +144,10 @@ class _CaptureReader:
     def _array(self, described: Json, type: OperandType) -> Array:
         offset = _below(len(self._data) + 1, described["offset"])
         dims = type.with_shape(_shape(described["shape"])).dims
-        return np.require(np.ndarray(dims, type.dtype, self._data, offset), requirements="A")
+        if (key := (offset, dims, type.dtype)) not in self._arrays:
+            view: Array = np.ndarray(dims, type.dtype, self._data, offset)
+            self._arrays[key] = np.require(view, requirements="A")
+        return self._arrays[key]
 
 
 def _type(described: Json) -> OperandType:

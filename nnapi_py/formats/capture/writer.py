@@ -33,20 +33,58 @@ def _with_checksum(chunks: Iterator[bytes]) -> Iterator[bytes]:
 class _CaptureWriter:
     def __init__(self, spec: ModelSpec) -> None:
         self._spec = spec
-        self._numbers = {model: number for number, model in enumerate(spec.callees_first())}
+        self._signatures = dict(spec.signatures)
+        entries = [*(x.spec for x in self._signatures.values() if x.spec), spec]
+        models = dict.fromkeys(model for entry in entries for model in entry.callees_first())
+        self._numbers = {model: number for number, model in enumerate(models)}
         self._blocks = Blocks()
 
     def chunks(self, inputs: Arrays | None, outputs: Arrays | None) -> Iterator[bytes]:
-        description = {
+        description: Json = {
             "models": [self._model(model) for model in self._numbers],
             "inputs": self._run(inputs, self._spec.interface.inputs),
             "outputs": self._run(outputs, self._spec.interface.outputs),
         }
+        additions = {"signatures": self._signature_list(), "metadata": self._metadata()}
+        description |= {key: value for key, value in additions.items() if value}
+        # A capture that needs nothing of version 2 opens in the earlier release too.
+        is_new = any(additions.values()) or any(model.variables for model in self._numbers)
         text = json.dumps(description, separators=(",", ":")).encode()
-        yield padded(PREAMBLE.pack(MAGIC, VERSION, len(text)) + text)
+        yield padded(PREAMBLE.pack(MAGIC, VERSION if is_new else 1, len(text)) + text)
         yield from self._blocks.chunks()
 
+    def _signature_list(self) -> list[Json]:
+        return [
+            {
+                "name": name,
+                "model": self._numbers[spec or self._spec],
+                "inputs": dict(inputs),
+                "outputs": dict(outputs),
+            }
+            for name, (inputs, outputs, spec) in self._signatures.items()
+        ]
+
+    def _metadata(self) -> Json | None:
+        description, buffers, files = self._spec.metadata
+        if not (description or buffers or files):
+            return None
+        return {
+            "description": description,
+            "buffers": {name: self._bytes(array) for name, array in buffers.items()},
+            "files": {name: self._bytes(np.frombuffer(files[name], np.uint8)) for name in files},
+        }
+
+    def _bytes(self, array: Array) -> Json:
+        return {"shape": array.shape, "offset": self._blocks.add(array)}
+
     def _model(self, spec: ModelSpec) -> Json:
+        initial = self._run(
+            [x.initial for x in spec.variables], spec.state_types[: len(spec.variables)]
+        )
+        variables = [
+            {"container": variable.container, "name": variable.name, "initial": value}
+            for variable, value in zip(spec.variables, initial or (), strict=True)
+        ]
         return {
             "operands": [self._operand(operand) for operand in spec.operands],
             "operations": [[kind.name, *operands] for kind, *operands in spec.operations],
@@ -55,7 +93,7 @@ class _CaptureWriter:
             "relaxed": spec.relaxed,
             "android_rules": spec.android_rules,
             "state_count": spec.state_count,
-        }
+        } | ({"variables": variables} if variables else {})
 
     def _operand(self, operand: Operand) -> Json:
         declared, value = operand.type, operand.value

@@ -1,5 +1,6 @@
 """Reads a .tflite or .circle file into plain records, checking every index."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +10,13 @@ from nnapi_py.core.limits import MAX_OPERATIONS, MAX_RANK
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.text import printable
 from nnapi_py.core.types import Array
+from nnapi_py.formats.bundles.archive import Archive, ends_like_zip
 from nnapi_py.formats.files import CIRCLE_IDENTIFIER, corrupt
 from nnapi_py.formats.tflite.flatbuffer import Flatbuffer, FlatTable
 from nnapi_py.formats.tflite.schema import schema_for
+from nnapi_py.ir.spec import StoredMetadata
 
+METADATA_BUFFER = "TFLITE_METADATA"
 ABSENT = -1  # in place of an optional tensor
 
 _MAX_NAME_SHOWN = 80
@@ -65,6 +69,15 @@ class Operator(NamedTuple):
     intermediates: Dims
     options: dict[str, Any]
     custom_options: bytes
+    place: str = ""  # where it stands in the file, for messages
+
+    def renumbered(self, numbers: Mapping[int, int]) -> "Operator":
+        """Return the operator with some of its tensors replaced by others."""
+        inputs, outputs, intermediates = (
+            tuple([numbers.get(index, index) for index in indexes])
+            for indexes in (self.inputs, self.outputs, self.intermediates)
+        )
+        return self._replace(inputs=inputs, outputs=outputs, intermediates=intermediates)
 
 
 class Subgraph(NamedTuple):
@@ -75,10 +88,33 @@ class Subgraph(NamedTuple):
     inputs: Dims
     outputs: Dims
 
+    @property
+    def size(self) -> int:
+        """How many tensors, operators and operands it has, for limits on its growth."""
+        return len(self.tensors) + sum(1 + len(x.inputs + x.outputs) for x in self.operators)
 
-def read(content: bytes) -> list[Subgraph]:
-    """Return the file's subgraphs, the main one first."""
-    return _ModelReader(content).subgraphs()
+
+class StoredSignature(NamedTuple):
+    """`inputs` and `outputs` map the author's names to tensors of the subgraph."""
+
+    subgraph: int
+    inputs: dict[str, int]
+    outputs: dict[str, int]
+
+
+class StoredModel(NamedTuple):
+    """The main subgraph is the first."""
+
+    subgraphs: list[Subgraph]
+    signatures: dict[str, StoredSignature]
+    metadata: StoredMetadata
+
+
+def read(content: bytes) -> StoredModel:
+    """Parse a file."""
+    reader = _ModelReader(content)
+    files = Archive(content) if ends_like_zip(content) else {}
+    return StoredModel(reader.subgraphs(), reader.signatures(), reader.metadata(files))
 
 
 class _ModelReader:
@@ -91,19 +127,41 @@ class _ModelReader:
         self._buffers = [self._buffer(table) for table in model["buffers"] or ()] or [_EMPTY]
 
     def subgraphs(self) -> list[Subgraph]:
-        if subgraphs := [self._subgraph(table) for table in self._model["subgraphs"] or ()]:
+        if subgraphs := [self._subgraph(*x) for x in enumerate(self._model["subgraphs"] or ())]:
             return subgraphs
         raise corrupt("it has no subgraph")
 
-    def _subgraph(self, table: FlatTable) -> Subgraph:
+    def signatures(self) -> dict[str, StoredSignature]:
+        def names(tables: list[FlatTable] | None) -> dict[str, int]:
+            return {table["name"] or "": table["tensorIndex"] for table in tables or ()}
+
+        return {
+            x["signatureKey"] or "": StoredSignature(
+                x["subgraphIndex"], names(x["inputs"]), names(x["outputs"])
+            )
+            for x in self._model["signatureDefs"] or ()
+        }
+
+    def metadata(self, files: Mapping[str, bytes]) -> StoredMetadata:
+        entries = self._model["metadata"] or ()
+        buffers = {x["name"] or "": item(self._buffers, x["buffer"], "buffer") for x in entries}
+        # Weights can end in a zip's mark by chance, so only TFLITE_METADATA vouches for one.
+        packed = files if METADATA_BUFFER in buffers else {}
+        return StoredMetadata(self._model["description"] or "", buffers, packed)
+
+    def _subgraph(self, index: int, table: FlatTable) -> Subgraph:
         if self._is_circle and table["dataFormat"]:
             raise BadDataError("the model's data format is CHANNELS_FIRST; expected CHANNELS_LAST")
         tensors, operators = table["tensors"] or (), table["operators"] or ()
         if len(operators) > MAX_OPERATIONS:
             raise BadDataError(f"the file has {len(operators)} operators; {MAX_OPERATIONS} at most")
+        within = f" of subgraph {index}" * (index > 0)
         return Subgraph(
             [self._tensor(tensor) for tensor in tensors],
-            [self._operator(operator, len(tensors)) for operator in operators],
+            [
+                self._operator(x, len(tensors), f"operator {n}{within}")
+                for n, x in enumerate(operators)
+            ],
             _indexes(table["inputs"], range(len(tensors))),
             _indexes(table["outputs"], range(len(tensors))),
         )
@@ -129,17 +187,17 @@ class _ModelReader:
             scales=_or_empty(quantization and quantization["scale"]),
             zero_points=_or_empty(quantization and quantization["zeroPoint"]),
             quantized_axis=quantization["quantizedDimension"] if quantization else 0,
-            data=_item(self._buffers, table["buffer"], "buffer"),
+            data=item(self._buffers, table["buffer"], "buffer"),
             is_variable=table["isVariable"],
             sparsity=sparsity and _sparsity(sparsity),
         )
 
-    def _operator(self, table: FlatTable, tensor_count: int) -> Operator:
+    def _operator(self, table: FlatTable, tensor_count: int, place: str) -> Operator:
         options = table["builtinOptions"] or table["builtinOptions2"]
         custom = self._appended(table["largeCustomOptionsOffset"], table["largeCustomOptionsSize"])
         self._file.spend(custom.size)
         return Operator(
-            name=_item(self._operator_names, table["opcodeIndex"], "operator code"),
+            name=item(self._operator_names, table["opcodeIndex"], "operator code"),
             inputs=_indexes(table["inputs"], range(ABSENT, tensor_count)),
             outputs=_indexes(table["outputs"], range(tensor_count)),
             intermediates=_indexes(table["intermediates"], range(tensor_count)),
@@ -149,6 +207,7 @@ class _ModelReader:
                 if (value := options[name]) is not None
             },
             custom_options=custom.tobytes() or _or_empty(table["customOptions"]).tobytes(),
+            place=place,
         )
 
     def _operator_name(self, table: FlatTable) -> str:
@@ -173,6 +232,15 @@ class _ModelReader:
 def shown(name: str) -> str:
     """Return a tensor's name, quoted and shortened for a message."""
     return repr(name[:_MAX_NAME_SHOWN])
+
+
+def require_same_type(a: StoredTensor, b: StoredTensor, operator: Operator) -> None:
+    """Raise unless one tensor can stand for the other, as an operator passes it on."""
+    pairs = (a.scales, b.scales), (a.zero_points, b.zero_points)
+    is_alike = a.element.startswith("FLOAT") or all(np.array_equal(*pair) for pair in pairs)
+    if a.element != b.element or not is_alike:
+        found = f"{shown(a.name)} and {shown(b.name)} differ in type or quantisation"
+        raise BadDataError(f"{operator.name} ({operator.place}): {found}")
 
 
 def _sparsity(table: FlatTable) -> Sparsity:
@@ -204,7 +272,8 @@ def _indexes(vector: Array | None, valid: range) -> Dims:
     return indexes
 
 
-def _item(items: list[Any], index: int, noun: str) -> Any:
-    if index >= len(items):
+def item(items: Sequence[Any], index: int, noun: str) -> Any:
+    """Return the item to which an index in the file refers."""
+    if not 0 <= index < len(items):
         raise corrupt(f"it refers to {noun} {index} of {len(items)}")
     return items[index]

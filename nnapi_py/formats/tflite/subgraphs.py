@@ -1,12 +1,13 @@
-"""Translates a file's main subgraph, and those that it calls, operator by operator."""
+"""Translates a subgraph, and those that it calls, operator by operator."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.limits import MAX_NESTING
-from nnapi_py.core.types import OperandType
+from nnapi_py.core.types import Array, OperandType
 from nnapi_py.formats.files import corrupt
 from nnapi_py.formats.tflite import tensors
 from nnapi_py.formats.tflite.call import Call
@@ -18,17 +19,26 @@ from nnapi_py.ir.spec import ModelSpec, Operand
 _MAX_LISTED = 200
 
 
-def translate(subgraphs: Sequence[Subgraph]) -> ModelSpec:
-    """The model of the first subgraph."""
-    file = _File(subgraphs)
-    if (model := file.model(0)) is None:
+# The arrays of a file's constants. Tensors that share a buffer share one array, which tells
+# devices that they may share its packed form too.
+Constants: TypeAlias = dict[object, Array]
+
+
+def translate(
+    subgraphs: Sequence[Subgraph], index: int, constants: Constants, *, is_resized: bool = False
+) -> ModelSpec:
+    """Return the model of a subgraph that users run. `is_resized` only words the error."""
+    file = _File(subgraphs, constants)
+    if (model := file.model(index)) is None:
         listed = ", ".join(sorted(file.refused.values())[:_MAX_LISTED])
-        raise BadDataError(f"the model has operators that this library cannot run: {listed}")
+        cause = "refuse these shapes, or that " * is_resized + "this library cannot run"
+        raise BadDataError(f"the model has operators that {cause}: {listed}")
     return model
 
 
 class _File:
-    def __init__(self, subgraphs: Sequence[Subgraph]) -> None:
+    def __init__(self, subgraphs: Sequence[Subgraph], constants: Constants) -> None:
+        self.constants = constants
         self._subgraphs = subgraphs
         self._models: dict[int, ModelSpec | None] = {}
         self._callers: list[int] = []
@@ -51,16 +61,16 @@ class _File:
 
     def _translate(self, index: int) -> ModelSpec | None:
         subgraph = self._subgraphs[index]
-        scope = _Scope(subgraph, self, is_main=index == 0)
-        for number, operator in enumerate(subgraph.operators):
+        scope = _Scope(subgraph, self, is_main=len(self._callers) == 1)
+        for operator in subgraph.operators:
             if (row := OPERATORS.get(operator.name)) is None:
                 self.refused[operator.name] = operator.name
                 continue
             try:
                 row.translate(Call(operator, scope))
             except Error as error:
-                place = f"operator {number}" + f" of subgraph {index}" * (index > 0)
-                self.refused.setdefault(operator.name, f"{operator.name} ({place}: {error})")
+                refusal = f"{operator.name} ({operator.place}: {error})"
+                self.refused.setdefault(operator.name, refusal)
         return None if self.refused else scope.finish()
 
 
@@ -95,8 +105,6 @@ class _Scope:
     def finish(self) -> ModelSpec:
         if len(self._inputs) < len(self._subgraph.inputs):
             raise corrupt("it lists an input twice")
-        if not self._subgraph.outputs:
-            raise corrupt("it lists no output")
         inputs = [self.operand(index) for index in self._subgraph.inputs]
         outputs = [self._output(index) for index in self._subgraph.outputs]
         finals = [self.operand(index) for index in self._initial_states]
@@ -115,7 +123,7 @@ class _Scope:
         else:
             operand_type = tensors.operand_type(tensor, tensor.shape)
             if tensors.is_constant(tensor):
-                value = tensors.constant_value(tensor, operand_type)
+                value = self._constant(tensor, operand_type)
             elif not tensor.is_variable:
                 raise BadDataError("it has no value, and nothing computes it")
             elif not self._is_main:
@@ -125,6 +133,13 @@ class _Scope:
                     index, Operand(operand_type, None, tensor.name)
                 )
         return Operand(operand_type, value, tensor.name)
+
+    def _constant(self, tensor: StoredTensor, operand_type: OperandType) -> Array:
+        address = tensor.data.__array_interface__["data"][0]
+        key = (address, tensor.data.size, tensor.element, operand_type, id(tensor.sparsity))
+        if key not in self._file.constants:
+            self._file.constants[key] = tensors.constant_value(tensor, operand_type)
+        return self._file.constants[key]
 
     def _output(self, index: int) -> Operand:
         operand, tensor = self.operand(index), self.tensors[index]
