@@ -10,9 +10,9 @@ from rich.filesize import decimal
 from nnapi_py import formats
 from nnapi_py.analysis.contents import contents
 from nnapi_py.analysis.summary import summarize
+from nnapi_py.cli import terminal
 from nnapi_py.cli.contents import show_contents, show_members
 from nnapi_py.cli.options import device_option, takes_model
-from nnapi_py.cli import terminal
 from nnapi_py.cli.terminal import Report, note, say, show_facts, show_table, type_text
 from nnapi_py.core import shapes
 from nnapi_py.core.errors import BadDataError
