@@ -1,17 +1,22 @@
 """Loads model files. A format is recognised by its content, never by the file's name."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.text import printable
 from nnapi_py.formats.capture import Capture
-from nnapi_py.formats.files import file_format, foreign, read_file
+from nnapi_py.formats.files import file_format, foreign, format_of, read_file
 from nnapi_py.formats.input_shapes import InputShapes, resize
 from nnapi_py.ir.spec import ModelSpec
 
 # Each format's modules are imported when a file needs them.
+if TYPE_CHECKING:
+    from nnapi_py.formats.bundles.bundle import Bundle
 
 
 def load(path: Path, shapes: InputShapes | None = None, member: str | None = None) -> ModelSpec:
@@ -24,25 +29,25 @@ def load_with_run(
 ) -> Capture:
     """Load a model, and from a capture that keeps its shapes also the recorded run."""
     with _reporting(path):
-        content = None if path.is_dir() else read_file(path)
-        if content is None or file_format(content) == "zip":
-            from nnapi_py.formats.bundles.bundle import Bundle
-
-            bundle = Bundle(content or path)
+        if bundle := _bundle(path):
             return Capture(bundle.load(lambda *given: _parse(*given).spec, shapes or {}, member))
         if member is not None:
             raise BadDataError(f"it is no bundle, so it has no member {member!r}")
-        return _parse(content, shapes or {})
+        return _parse(read_file(path), shapes or {})
 
 
 def members(path: Path) -> list[str]:
     """Return the names of the models in a bundle, and none for any other model file."""
+    with _reporting(path):
+        return list(bundle.members) if (bundle := _bundle(path)) else []
+
+
+def _bundle(path: Path) -> Bundle | None:
+    if not (path.is_dir() or format_of(path) == "zip"):
+        return None
     from nnapi_py.formats.bundles.bundle import Bundle
 
-    with _reporting(path):
-        content = None if path.is_dir() else read_file(path)
-        is_bundle = content is None or file_format(content) == "zip"
-        return list(Bundle(content or path).members) if is_bundle else []
+    return Bundle(path if path.is_dir() else read_file(path))
 
 
 def _parse(content: bytes, shapes: InputShapes) -> Capture:

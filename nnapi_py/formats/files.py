@@ -40,19 +40,24 @@ def file_format(content: bytes) -> str | None:
     return next((name for name, x in _FORMATS.items() if re.match(x, head, re.DOTALL)), None)
 
 
-def read_file(path: Path) -> bytes:
-    """Return a model file's bytes. A mapping would crash the process if the file were truncated."""
+def format_of(path: Path) -> str:
+    """Return the `file_format` of a file, or raise an error that says what else it is."""
     size = path.stat().st_size
     if not path.is_file():
         raise BadDataError("it is not a regular file")
     if size == 0:
         raise BadDataError("the file is empty")
-    with path.open("rb", buffering=0) as file:
+    with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
-        if file_format(head) is None:
-            raise foreign(head)
-        file.seek(0)
-        return file.readall()
+    if (found := file_format(head)) is None:
+        raise foreign(head)
+    return found
+
+
+def read_file(path: Path) -> bytes:
+    """Return a model file's bytes. A mapping would crash the process if the file were truncated."""
+    format_of(path)  # a foreign file may be huge
+    return path.read_bytes()
 
 
 def aligned(offset: int) -> int:
