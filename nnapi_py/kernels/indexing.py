@@ -8,7 +8,7 @@ from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.lookup import require_indexes
-from nnapi_py.ops.indexing import Gather, GatherNd, OneHot, ScatterNd, Where
+from nnapi_py.ops.indexing import DynamicUpdateSlice, Gather, GatherNd, OneHot, ScatterNd, Where
 
 
 @kernel(Gather)
@@ -52,3 +52,13 @@ def one_hot(op: OneHot, indices: TypedArray, out: TypedArray) -> Array:
 @kernel(Where)
 def where(op: Where, x: TypedArray, out: TypedArray) -> Array:
     return np.argwhere(x.data != x.type.zero_point)
+
+
+@kernel(DynamicUpdateSlice)
+def dynamic_update_slice(
+    op: DynamicUpdateSlice, x: TypedArray, update: TypedArray, starts: TypedArray, out: TypedArray
+) -> Array:
+    firsts = starts.data.clip(0, np.subtract(x.data.shape, update.data.shape))
+    updated = x.data.copy()
+    updated[tuple(map(slice, firsts, firsts + update.data.shape))] = update.data
+    return updated

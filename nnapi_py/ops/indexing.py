@@ -1,5 +1,6 @@
 """Operations that take or give tensors of indexes."""
 
+import operator
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -8,7 +9,7 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.dtypes import BOOL8, INT64, typings
+from nnapi_py.declare.dtypes import BOOL8, INT64, or_any_type, typings
 from nnapi_py.declare.op import Op, arguments
 from nnapi_py.declare.rules import require_dims
 from nnapi_py.declare.slots import INPUT, Form, N, T, scalar, tensor
@@ -109,3 +110,18 @@ class Where(Op, name="WHERE"):
 
     def infer(self, x: OperandType) -> Shape:
         return None, x.rank
+
+
+class DynamicUpdateSlice(Op, name="DYNAMIC_UPDATE_SLICE"):
+    """The input with `update` written at `starts`, which are clamped so that it fits."""
+
+    forms = (Form((INPUT, tensor("update"), tensor("starts", N))),)
+    types = or_any_type()
+
+    def infer(self, x: OperandType, update: OperandType, starts: OperandType) -> Dims:
+        require_dims(starts, "tensor of starts", [x.rank])
+        require(
+            update.rank == x.rank and all(map(operator.le, update.dims, x.dims)),
+            f"the update is {update}; expected it to fit within the input {x}",
+        )
+        return x.dims
