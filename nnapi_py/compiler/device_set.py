@@ -13,8 +13,10 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.devices.base import Device, Executable
 from nnapi_py.devices.reference import REFERENCE, ReferenceDevice
 from nnapi_py.devices.registry import available_devices
+from nnapi_py.ir.control_flow import Nested
 from nnapi_py.ir.graph import Graph, Node
 from nnapi_py.ir.spec import ModelSpec
+from nnapi_py.ops.control_flow import ControlFlow
 from nnapi_py.passes.relayout import needs_relayout, relaid
 
 _Answer = TypeVar("_Answer")
@@ -36,6 +38,8 @@ class DeviceSet:
     devices: dict[str, Device]
     requested: frozenset[str]
     may_fall_back: bool
+    # Whether the `tiered` devices are left out, as they are for the first runs of a small model.
+    is_cold: bool = False
 
     @classmethod
     def of(cls, devices: Sequence[Device] | None, settings: Settings) -> DeviceSet:
@@ -60,6 +64,18 @@ class DeviceSet:
         """The layout that each device wants."""
         return {name: device.layout for name, device in self.devices.items()}
 
+    @property
+    def tiered(self) -> list[str]:
+        """The devices that a small model starts without."""
+        return [n for n, d in self.devices.items() if d.is_tiered and n not in self.requested]
+
+    @property
+    def control_flow_device(self) -> str | None:
+        """The most preferred device, if it compiles IF and WHILE itself."""
+        name, device = next(iter(self.devices.items()))
+        is_left_out = self.is_cold and name in self.tiered
+        return name if device.runs_control_flow and not is_left_out else None
+
     def refusals(self, node: Node, spec: ModelSpec | None) -> dict[str, str]:
         """Return the reason of each device that declines `node`, an operation of `spec` if any."""
         return {
@@ -78,6 +94,8 @@ class DeviceSet:
 
     def pays_off(self, name: str, graph: Graph) -> bool:
         """Whether a device finds a partition worth compiling."""
+        if name in self.tiered:
+            return not self.is_cold and graph.nodes[0].is_resolved
         return _ask(self[name], "weigh a partition", lambda device: device.pays_off(graph))
 
     def compile(self, name: str, graph: Graph, settings: Settings) -> Executable:
@@ -98,6 +116,10 @@ def _too_new(device: Device, node: Node, spec: ModelSpec) -> str | None:
 
 
 def _decline(device: Device, node: Node) -> str | None:
+    if issubclass(node.kind, Nested | ControlFlow) and device.runs_control_flow:
+        return None  # it is asked about the operations inside
+    if isinstance(node.op, Nested):
+        return "another device has compiled it whole"
     offered: Node | None = node
     if device.layout is not None and needs_relayout(node, device.layout):
         offered = relaid(node, device.layout)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from nnapi_py.compiler.control_flow import ControlFlowInliner
 from nnapi_py.compiler.device_set import DeviceSet
 from nnapi_py.compiler.partitioning import Partition, partition
 from nnapi_py.compiler.scheduling import schedule
@@ -20,7 +21,6 @@ from nnapi_py.passes.layout_adoption import adopt_layouts
 from nnapi_py.passes.pad_folding import fold_pads
 from nnapi_py.passes.permute_elimination import eliminate_permutes
 from nnapi_py.passes.permute_insertion import insert_permutes
-from nnapi_py.passes.propagation import propagate
 
 
 class Lowered(NamedTuple):
@@ -45,7 +45,8 @@ def lower(
         graph.outputs = [value for node in graph.nodes for value in node.outputs] + outputs
     show("model", graph)
 
-    propagate(graph)
+    inliner = ControlFlowInliner(device_set, settings, lower)
+    inliner.propagate(graph)
     support = find_support(graph, spec, device_set)
     support.require_all()
     remove_dead_code(graph)
@@ -53,6 +54,7 @@ def lower(
 
     schedule(graph, support.options, support.refusals, device_set, settings)
     support.substitute_parts(graph)
+    inliner.inline_parts(graph)
     show("scheduled", graph)
 
     fold_activations(graph, device_set.accepts)

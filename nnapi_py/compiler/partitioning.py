@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
+from nnapi_py.ir.control_flow import Nested
 from nnapi_py.ir.graph import Graph, Node
 
 # A device's name, and whether it compiles the nodes together.
@@ -61,13 +62,16 @@ def subgraphs(graph: Graph, groups: Sequence[list[Node]]) -> list[Graph]:
     graphs = []
     for nodes in groups:
         inside = set(nodes)
-        written = dict.fromkeys(value for node in nodes for value in node.outputs)
+        written = {value: node for node in nodes for value in node.outputs}
         read = dict.fromkeys(value for node in nodes for value in node.reads)
         inputs = [value for value in read if value not in written and not value.is_constant]
         outputs = [
             value
             for value in written
-            if value in positions or not readers[value] or not inside.issuperset(readers[value])
+            if value in positions
+            or not inside.issuperset(readers[value])
+            # Every result needs a buffer, except what a loop only carries, such as its counter.
+            or not (readers[value] or isinstance(written[value].op, Nested))
         ]
         for ends in (inputs, outputs):
             ends.sort(key=lambda value: positions.get(value, len(positions)))

@@ -53,8 +53,8 @@ class Pipeline:
         propagate(graph)
         self._falling_back(lambda: find_support(graph, self._spec, self._device_set)).require_all()
 
-    def compile_referenced(self) -> list[Callee]:
-        """Compile the models that this one refers to. Its plans share them while they live."""
+    def check_referenced(self) -> list[Callee]:
+        """Check the models that this one refers to. Its plans share the results while they live."""
         values = (operand.value for operand in self._spec.operands)
         return [self._callee(value) for value in values if isinstance(value, ModelSpec)]
 
@@ -102,8 +102,13 @@ class Pipeline:
             (node,) = graph.nodes
             nodes = [replace(node, inputs=[*node.inputs])]
             copy = Graph(nodes, graph.inputs, [*graph.outputs], self._spec.relaxed)
-            lowered = lower(copy, None, self._device_set, settings)
-            planner = Planner(self._device_set, settings, self._callee, self._compile_deferred)
+            devices = self._device_set
+            if devices[node.device].is_tiered:  # it has accepted the node by its types alone
+                devices = replace(
+                    devices, devices=devices.devices | {REFERENCE: devices[REFERENCE]}
+                )
+            lowered = lower(copy, None, devices, settings)
+            planner = Planner(devices, settings, self._callee, self._compile_deferred)
             return planner.plan(lowered, range(len(graph.outputs)), None)
 
         try:

@@ -22,6 +22,8 @@ from nnapi_py.ops import Op
 
 # BLAS keeps a smaller product to one thread by itself.
 _THREADED_MULTIPLY_ADDS = 1 << 16
+# A tiered device compiles a deferred node for this many sets of shapes and parameters at most.
+_DEFERRED_CASES = 4
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,9 @@ class Planner:
             None if settings.executor == "interpreter" else settings.memory_planner,
             in_order=settings.executor in ("linear", "interpreter"),
         )
-        output_types = [value.type for value in graph.outputs]
         in_numpy = [node for part in lowered.partitions if not part.is_fused for node in part.nodes]
         blas_limit = settings.threads if any(map(_may_use_blas_threads, in_numpy)) else None
-        constants = graph.constant_pool
-        return Plan(layout, settings.executor, blas_limit, output_types, output_order, constants)
+        return Plan(layout, settings.executor, blas_limit, output_order, graph)
 
     def _groups(self, lowered: Lowered) -> list[list[Node]]:
         """The nodes of each step."""
@@ -75,12 +75,13 @@ class Planner:
         if node.is_resolved:
             step = JoinStep(node, parents)
         elif node.kind in STEPS:
-            callees = [self.callee(value.model) for value in node.reads if value.model]
+            callees = list(map(self.callee, node.models))
             step = STEPS[node.kind](node, callees)
         elif node.device == REFERENCE:
             step = DeferredStep(node)
         else:
-            step = DeferredCompiledStep(node, self.compile_deferred)
+            limit = _DEFERRED_CASES if self.device_set[node.device].is_tiered else None
+            step = DeferredCompiledStep(node, self.compile_deferred, limit)
         return Task(step, variables(node), node.outputs)
 
     def _observed(

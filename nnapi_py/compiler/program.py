@@ -1,8 +1,8 @@
 """A model compiled for some devices."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from weakref import WeakValueDictionary
 
 from nnapi_py.compiler.device_set import DeviceSet
@@ -10,10 +10,12 @@ from nnapi_py.compiler.lowering import Lowered
 from nnapi_py.compiler.pipeline import InputTypes, Pipeline
 from nnapi_py.compiler.reports import Placement, placements
 from nnapi_py.compiler.support import find_support
+from nnapi_py.compiler.tiering import compile_in_tiers
 from nnapi_py.core.errors import BadDataError, OpFailedError
 from nnapi_py.core.levels import LATEST, RELEASES
 from nnapi_py.core.settings import Settings
 from nnapi_py.devices.base import Device
+from nnapi_py.execution.control_flow import Callee
 from nnapi_py.execution.plan import Plan
 from nnapi_py.execution.plan_cache import PlanCache
 from nnapi_py.host import log
@@ -26,25 +28,22 @@ from nnapi_py.passes.propagation import propagate
 
 
 class _Plans:
-    """The plans of one model. Unless its input shapes are known, each waits for its first run."""
+    """The plans of one model, each compiled when it is first wanted."""
 
-    def __init__(self, spec: ModelSpec, pipeline: Pipeline) -> None:
+    def __init__(self, spec: ModelSpec, compile_plan: Callable[[InputTypes], Plan]) -> None:
         self.spec = spec
         self.input_types = spec.types(spec.inputs)
-        self._pipeline = pipeline
+        self._compile = compile_plan
         self._specialized = PlanCache()
         self._general: Plan | None = None
-        if all(operand.is_static for operand in self.input_types):
-            self._general = pipeline.compile(self.input_types)
-        else:
-            pipeline.check_support()
-            self._referenced = pipeline.compile_referenced()
+        # Keeps the plans of the models that it refers to.
+        self.callees: Sequence[Callee] = ()
 
     @property
     def plan(self) -> Plan:
         """The plan for inputs of any shape that the model declares."""
         if self._general is None:
-            self._general = self._pipeline.compile(self.input_types)
+            self._general = self._compile(self.input_types)
         return self._general
 
     def plan_for(self, input_types: InputTypes) -> Plan:
@@ -53,7 +52,7 @@ class _Plans:
         try:
             if key == self.input_types:
                 return self.plan
-            return self._specialized.get(key, lambda: self._pipeline.compile(key))
+            return self._specialized.get(key, lambda: self._compile(key))
         except BadDataError as error:  # the compilation has succeeded; it is the run that fails
             raise OpFailedError(str(error)) from None
 
@@ -81,11 +80,21 @@ class Program(_Plans):
             # The cores go to the branches.
             settings = replace(settings, threads=settings.threads or 1)
         device_set = DeviceSet.of(devices, settings)
-        callees = _Callees(device_set, settings, spec.relaxed)
-        super().__init__(spec, Pipeline(spec, device_set, settings, callees, constants))
+        self._pipeline, cold = (
+            Pipeline(spec, tier, settings, _Callees(tier, settings, spec.relaxed), constants)
+            for tier in (device_set, replace(device_set, is_cold=True))
+        )
+        is_tiered = device_set.tiered and settings.executor != "interpreter"
+        tiers = partial(compile_in_tiers, spec, cold, self._pipeline)
+        super().__init__(spec, tiers if is_tiered else self._pipeline.compile)
+        if all(operand.is_static for operand in self.input_types):
+            self._general = self._compile(self.input_types)
+        else:
+            self._pipeline.check_support()
+            self.callees = self._pipeline.check_referenced()
 
     def lower(self, input_types: InputTypes | None = None) -> Lowered:
-        """The graph and the partitions from which the plan for these types is made."""
+        """Return the graph and the partitions of the plan that runs these types in the end."""
         return self._pipeline.lower(input_types)
 
     def placements(self, input_types: InputTypes | None = None) -> list[Placement]:
@@ -113,8 +122,11 @@ class _Callees:
                 self._settings, op_device={op: name for op, name in wishes if isinstance(op, str)}
             )
             own = replace(spec, relaxed=spec.relaxed or self._relaxed)
+            pipeline = Pipeline(own, self._device_set, settings, self)
+            plans = _Plans(own, pipeline.compile)
             try:
-                plans = _Plans(own, Pipeline(own, self._device_set, settings, self))
+                pipeline.check_support()
+                plans.callees = pipeline.check_referenced()
             except BadDataError as error:
                 raise error.within("a referenced model") from None
             self._compiled[spec] = plans

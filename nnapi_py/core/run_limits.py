@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from threading import Event
 from time import monotonic_ns
 from typing import NamedTuple
@@ -20,12 +22,18 @@ class RunLimits(NamedTuple):
     loop_deadline_ns: int | None = None
     # Another thread sets one of these to stop the run.
     cancellations: tuple[Event, ...] = ()
+    # Its one item is the time spent compiling inside that WHILE, which is not held against it.
+    compile_time_ns: list[int] | None = None
+    # Is told the work of each referenced model before that runs.
+    count_work: Callable[[int], None] | None = None
 
     def check(self) -> None:
         """Raise if the run has to stop. Long computations call this every few tens of ms."""
         if self.deadline_ns is not None and monotonic_ns() > self.deadline_ns:
             raise deadline_error()
-        if self.loop_deadline_ns is not None and monotonic_ns() > self.loop_deadline_ns:
+        if self.loop_deadline_ns is not None and (
+            monotonic_ns() > self.loop_deadline_ns + sum(self.compile_time_ns or ())
+        ):
             raise loop_timeout_error(self.loop_timeout_ns or 0)
         for cancellation in self.cancellations:
             if cancellation.is_set():
@@ -35,7 +43,16 @@ class RunLimits(NamedTuple):
         """Return the limits inside a WHILE that starts now."""
         if self.loop_timeout_ns is None or self.loop_deadline_ns is not None:
             return self
-        return self._replace(loop_deadline_ns=monotonic_ns() + self.loop_timeout_ns)
+        deadline_ns = monotonic_ns() + self.loop_timeout_ns
+        return self._replace(loop_deadline_ns=deadline_ns, compile_time_ns=[0])
+
+    @contextmanager
+    def compiling(self) -> Iterator[None]:
+        """Leave the time of the block out of the running WHILE's."""
+        started_ns = monotonic_ns()
+        yield
+        if self.compile_time_ns:
+            self.compile_time_ns[0] += monotonic_ns() - started_ns
 
     def cancelled_by(self, cancellation: Event) -> RunLimits:
         """Return limits that also stop the run once `cancellation` is set."""

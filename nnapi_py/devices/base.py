@@ -46,6 +46,11 @@ class Device(ABC):
     layout: Layout | None = None
     # Whether it compiles neighbouring operations together, or each alone.
     fuses: bool = True
+    # Whether it compiles an IF or a WHILE of fixed shapes, as a `Branch` or a `Loop`.
+    runs_control_flow: bool = False
+    # Whether it compiles so slowly that small models start without it, and that the reference
+    # computes a deferred node which keeps changing. Its results must be the reference's.
+    is_tiered: bool = False
 
     @abstractmethod
     def decline(self, node: Node) -> str | None:

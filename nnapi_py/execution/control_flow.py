@@ -7,6 +7,7 @@ from nnapi_py.core import shapes
 from nnapi_py.core.codes import ResultCode
 from nnapi_py.core.errors import Error, OpFailedError
 from nnapi_py.core.run_limits import RunLimits
+from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.declare.resolution import fit
 from nnapi_py.execution.deferred import DeferredStep
@@ -14,6 +15,9 @@ from nnapi_py.execution.plan import Plan
 from nnapi_py.ir.graph import Node
 from nnapi_py.kernels import TypedArray
 from nnapi_py.ops.control_flow import If, While
+
+# Later shapes share one general plan, or a tensor that grows would be compiled for each length.
+_SPECIALIZATIONS = 2
 
 
 class Callee(Protocol):
@@ -30,9 +34,23 @@ class Callee(Protocol):
 
 
 class _ControlFlowStep(DeferredStep):
+    roles: tuple[str, str]
+
     def __init__(self, node: Node, callees: Sequence[Callee]) -> None:
         super().__init__(node)
-        self._callees = callees
+        self._callees = dict(zip(self.roles, callees, strict=True))
+        self._specialized: set[tuple[Dims, ...]] = set()
+        for callee in callees:
+            if all(operand.is_static for operand in callee.input_types):
+                callee.plan  # noqa: B018 - it compiles now, and not in the first run
+
+    def _plan(self, role: str, arrays: list[Array], limits: RunLimits) -> Plan:
+        callee, dims = self._callees[role], tuple(array.shape for array in arrays)
+        types = _argument_types(role, callee, arrays)
+        if len(self._specialized) < _SPECIALIZATIONS:
+            self._specialized.add(dims)
+        with limits.compiling():
+            return callee.plan_for(types if dims in self._specialized else callee.input_types)
 
     def _arrays(self, operands: list[TypedArray | None]) -> list[Array]:
         """The data of every operand but the models."""
@@ -53,40 +71,37 @@ class _ControlFlowStep(DeferredStep):
 class IfStep(_ControlFlowStep):
     """Runs one of two models."""
 
+    roles = ("then", "else")
+
     def compute(self, operands: list[TypedArray | None], limits: RunLimits) -> list[Array]:
         condition, *arguments = self._arrays(operands)
-        role, branch = ("then", 0) if _truth(condition) else ("else", 1)
-        callee = self._callees[branch]
-        plan = callee.plan_for(_argument_types(role, callee, arguments))
+        role = "then" if _truth(condition) else "else"
+        plan = self._plan(role, arguments, limits)
         return self._checked(_call(role, plan, arguments, limits))
 
 
 class WhileStep(_ControlFlowStep):
     """Runs a body on its own results for as long as a condition holds."""
 
+    roles = ("condition", "body")
+
     def compute(self, operands: list[TypedArray | None], limits: RunLimits) -> list[Array]:
         initial = self._arrays(operands)
         values = list(initial)
-        first_shapes = seen = [array.shape for array in values]
-        test, body = self._plans(values, specialized=True)
-        in_loop = limits.in_loop()
+        seen = [array.shape for array in values]
+        test, body = (self._plan(role, values, limits) for role in self.roles)
+        # The loop of a decomposition is counted, and is no WHILE of the user's.
+        in_loop = limits if self._node.origin else limits.in_loop()
         while _truth(_call("condition", test, values, limits)[0]):
             limits = in_loop  # a loop that never turns cannot time out
             limits.check()
             carried = _call("body", body, values, limits)
             values[: len(carried)] = carried
             if (current := [array.shape for array in values]) != seen:
-                # A tensor that grows would cost a compilation on every turn.
-                test, body = self._plans(values, specialized=(seen := current) == first_shapes)
+                seen = current
+                test, body = (self._plan(role, values, limits) for role in self.roles)
         results = values[: len(self._declared)]
         return self._checked([x.copy() for x in results] if values[0] is initial[0] else results)
-
-    def _plans(self, values: list[Array], *, specialized: bool) -> list[Plan]:
-        plans = []
-        for role, callee in zip(("condition", "body"), self._callees, strict=True):
-            types = _argument_types(role, callee, values)
-            plans.append(callee.plan_for(types) if specialized else callee.plan)
-        return plans
 
 
 STEPS = {If: IfStep, While: WhileStep}
@@ -105,6 +120,8 @@ def _argument_types(role: str, callee: Callee, arrays: list[Array]) -> list[Oper
 
 
 def _call(role: str, plan: Plan, arrays: list[Array], limits: RunLimits) -> list[Array]:
+    if limits.count_work:
+        limits.count_work(plan.work)
     try:
         return plan.run(arrays, None, limits)
     except Error as error:

@@ -1,6 +1,6 @@
 """Steps for deferred nodes, whose shapes or parameters are known only at the run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import cast
 
 import numpy as np
@@ -46,11 +46,17 @@ class DeferredStep(Step):
 
 
 class DeferredCompiledStep(DeferredStep):
-    """Has a device compile its node as a graph, for each set of shapes and parameters."""
+    """Has a device compile its node as a graph, for each set of shapes and parameters.
 
-    def __init__(self, node: Node, compile_graph: Callable[[Graph], Plan]) -> None:
+    Once it has met `limit` such cases, the reference computes any other.
+    """
+
+    def __init__(
+        self, node: Node, compile_graph: Callable[[Graph], Plan], limit: int | None
+    ) -> None:
         super().__init__(node)
-        self._compile_graph = compile_graph
+        self._compile_graph, self._limit = compile_graph, limit
+        self._cases: set[Hashable] = set()
         self._plans = PlanCache()
 
     def compute(self, operands: list[TypedArray | None], limits: RunLimits) -> list[Array]:
@@ -62,9 +68,14 @@ class DeferredCompiledStep(DeferredStep):
         def compile_node() -> Plan:
             reads = [Value(x.type, value.data) if value and x else None for value, x in tensors]
             node = Node(op, reads, list(map(Value, outputs)), self._node.index, self.device)
-            return self._compile_graph(Graph([node], variables(node), list(node.outputs)))
+            with limits.compiling():
+                return self._compile_graph(Graph([node], variables(node), list(node.outputs)))
 
-        # Comparing the parameters themselves would take -0.0 for 0.0.
-        key = repr(op), *(x and x.data.shape for _, x in tensors)
+        key = op, *(x and x.data.shape for _, x in tensors)
+        if self._limit is not None:
+            if len(self._cases) < self._limit:
+                self._cases.add(key)
+            if key not in self._cases:
+                return super().compute(operands, limits)
         arrays = [x.data for value, x in tensors if value and x and value.data is None]
         return self._plans.get(key, compile_node).run(arrays, None, limits)

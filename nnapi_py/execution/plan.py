@@ -6,12 +6,12 @@ import numpy as np
 
 from nnapi_py.core.alignment import allocate
 from nnapi_py.core.run_limits import NO_LIMITS, RunLimits
-from nnapi_py.core.types import Array, OperandType
+from nnapi_py.core.types import Array
 from nnapi_py.execution.executors import EXECUTORS, Executor
 from nnapi_py.execution.frame_layout import FrameLayout
 from nnapi_py.execution.steps import Arrays, CompiledStep, Step, Timing
 from nnapi_py.host.blas import blas_threads
-from nnapi_py.ir.constant_pool import ConstantPool
+from nnapi_py.ir.graph import Graph
 
 _MAX_IDLE_ARENAS = 8
 # An estimate of the Python objects behind a step.
@@ -30,12 +30,13 @@ class Plan:
         layout: FrameLayout,
         executor: str,
         blas_limit: int | None,
-        output_types: Sequence[OperandType],
         output_order: Sequence[int],
-        constants: ConstantPool | None,
+        graph: Graph,
     ) -> None:
         jobs = layout.jobs
-        self.output_types, self.output_order = tuple(output_types), tuple(output_order)
+        output_types, constants = tuple(value.type for value in graph.outputs), graph.constant_pool
+        self.output_types, self.output_order = output_types, tuple(output_order)
+        self.work = sum(node.work for node in graph.nodes)
         self.steps: list[Step] = [job.step for job in jobs]
         self.arena_bytes = layout.arena_bytes + sum(step.arena_bytes for step in self.steps)
         # The memory that dropping the plan would free.
@@ -87,6 +88,10 @@ class Plan:
 
         self._run_frame(execute, inputs, self._allocate(None), NO_LIMITS)
         return timings
+
+    def steady(self) -> "Plan":
+        """Return the plan that does the work after many runs, compiling it if need be."""
+        return self
 
     def _allocate(self, outputs: Sequence[Array | None] | None) -> Arrays:
         if outputs is None:

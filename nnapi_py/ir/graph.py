@@ -17,6 +17,9 @@ from nnapi_py.ir.order import operation_label, run_order
 from nnapi_py.ir.spec import OMITTED, ModelSpec
 from nnapi_py.ops import Op
 
+# A node costs numpy about as much as this many multiply-adds, and an element of a result this many.
+NODE_WORK, _ELEMENT_WORK = 20_000, 8
+
 
 @final
 @dataclass(slots=True, eq=False)
@@ -78,6 +81,18 @@ class Node:
     def reads(self) -> list[Value]:
         """The inputs that are not omitted."""
         return [value for value in self.inputs if value is not None]
+
+    @property
+    def models(self) -> list[ModelSpec]:
+        """The models that an IF or a WHILE refers to."""
+        return [value.model for value in self.inputs if value and value.model]
+
+    @property
+    def work(self) -> int:
+        """Its estimated time on the reference, in multiply-adds, without the models it runs."""
+        tensors = (value.type for value in self.outputs)
+        elements = sum(tensor.size for tensor in tensors if tensor.is_static)
+        return NODE_WORK + elements * _ELEMENT_WORK + self.multiply_adds
 
     @property
     def multiply_adds(self) -> int:

@@ -1,6 +1,7 @@
 """A graph as lines of text."""
 
 from nnapi_py.core.text import printable
+from nnapi_py.ir.control_flow import Nested
 from nnapi_py.ir.graph import Graph, Node, Value
 
 
@@ -16,7 +17,7 @@ def parameters(node: Node) -> str:
     """'activation=RELU', and so on for each."""
     if not node.is_resolved:
         return "resolved at the run"
-    pairs = vars(node.op).items()
+    pairs = [(field, value) for field, value in vars(node.op).items() if type(value) is not Graph]
     return ", ".join(f"{field}={getattr(value, 'name', value)}" for field, value in pairs)
 
 
@@ -34,5 +35,7 @@ def as_text(graph: Graph) -> list[str]:
         call = f"{node.kind.name}({'; '.join(filter(None, (operands, parameters(node))))})"
         place = f" on {node.device}" * bool(node.device)
         lines.append(f"{', '.join(map(declared, node.outputs))} = {call}{place}")
+        for role, inner in node.op.graphs.items() if isinstance(node.op, Nested) else ():
+            lines += [f"  {role}:", *(f"    {line}" for line in as_text(inner))]
     lines.append(f"output {', '.join(names[value] for value in graph.outputs)}")
     return [printable(line) for line in lines]

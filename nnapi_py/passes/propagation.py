@@ -4,6 +4,8 @@ These are one pass because each feeds the next: a folded shape is the parameter 
 A node that fails here stays deferred, and so fails again at the run, which is when Android says so.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from nnapi_py.core.errors import Error
@@ -19,13 +21,24 @@ _MAX_GROWTH = 4
 _ALWAYS_FOLDED_BYTES = 1 << 20
 
 
-def propagate(graph: Graph, always_folded_bytes: int = _ALWAYS_FOLDED_BYTES) -> None:
-    """Resolve each node that can be, and replace those on constants with their results."""
+def propagate(
+    graph: Graph,
+    always_folded_bytes: int = _ALWAYS_FOLDED_BYTES,
+    inline: Callable[[Node], list[Node] | None] = lambda node: None,
+) -> None:
+    """Resolve each node that can be, and replace those on constants with their results.
+
+    `inline` may give resolved nodes to replace an IF or a WHILE.
+    """
     remaining = []
-    for node in graph.nodes:
-        _resolve(node)
-        if not (node.is_resolved and _fold(node, graph.constant_pool, always_folded_bytes)):
-            remaining.append(node)
+    for original in graph.nodes:
+        _resolve(original)
+        inlined = None if original.is_resolved or not original.models else inline(original)
+        remaining += [
+            node
+            for node in inlined or [original]
+            if not (node.is_resolved and _fold(node, graph.constant_pool, always_folded_bytes))
+        ]
     graph.nodes = remaining
 
 
@@ -60,9 +73,9 @@ def _fold(node: Node, pool: ConstantPool | None, always_folded_bytes: int) -> bo
         if pool:
             types = [value and value.type for value in (*node.inputs, *node.outputs)]
             arrays = [value.data for value in node.reads]
-            results = pool.fold((repr(node.op), *types), arrays, lambda: _compute(node))
+            results = pool.fold((node.op, *types), arrays, lambda: evaluate(node))
         else:
-            results = _compute(node)
+            results = evaluate(node)
     except Error:
         return False
     for value, result in zip(node.outputs, results, strict=True):
@@ -71,7 +84,8 @@ def _fold(node: Node, pool: ConstantPool | None, always_folded_bytes: int) -> bo
 
 
 @np.errstate(all="ignore")
-def _compute(node: Node) -> list[Array]:
+def evaluate(node: Node) -> list[Array]:
+    """Compute a resolved node whose inputs are constants, or matter only for their shapes."""
     results = [TypedArray.empty(value.type) for value in node.outputs]
     compute(node.op, [value and _tensor(value) for value in node.inputs], results)
     return [result.data for result in results]

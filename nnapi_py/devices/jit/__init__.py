@@ -10,10 +10,6 @@ from nnapi_py.devices.jit.codegen.target import MACHINES, Target, host_targets
 from nnapi_py.devices.jit.coverage import why_not
 from nnapi_py.ir.graph import Graph, Node
 
-# Below about a tenth of a millisecond on the reference, loading LLVM would never be made up for.
-_WORTHWHILE_WORK = 300_000
-# An element costs numpy about as much as this many multiply-adds, and a node as this many.
-_ELEMENT_WORK, _NODE_WORK = 8, 20_000
 # More than this gain little on a model for a phone, unless the user asks for them.
 _DEFAULT_THREADS = 8
 
@@ -23,6 +19,7 @@ class JitDevice(Device):
 
     name = "nnapi-jit"
     layout = Layout.NHWC
+    is_tiered = True
 
     def __init__(self, target: Target | None = None) -> None:
         self._target = target
@@ -31,12 +28,6 @@ class JitDevice(Device):
         if platform.machine() not in MACHINES:
             return f"it generates no code for {platform.machine()}"
         return why_not(node)
-
-    def pays_off(self, graph: Graph) -> bool:
-        nodes = [node for node in graph.nodes if node.is_resolved]
-        elements = sum(value.type.size for node in nodes for value in node.outputs)
-        products = sum(node.multiply_adds for node in nodes)
-        return products + elements * _ELEMENT_WORK + len(nodes) * _NODE_WORK >= _WORTHWHILE_WORK
 
     def compile(self, graph: Graph, settings: Settings) -> Executable:
         from nnapi_py.devices.jit.executable import NativeExecutable, program_for
