@@ -7,7 +7,7 @@ import pytest
 
 import nnapi_py as nn
 from nnapi_py import formats
-from nnapi_py.execution import assembly
+from nnapi_py.execution import frame_layout
 from nnapi_py.memory.planners import peak_live_bytes, plan_arena
 from tests.graphs import compiled
 from tests.native import ROOT, tool
@@ -31,7 +31,7 @@ operations = ["CONV_2D", "ADD", "MAX_POOL_2D", "CONCATENATION", "RESIZE_BILINEAR
 def test_the_default_arena_is_within_a_tenth_of_the_live_bytes(monkeypatch, name):
     planned = []
     monkeypatch.setattr(
-        assembly,
+        frame_layout,
         "plan_arena",
         lambda blocks, how: planned.extend(blocks) or plan_arena(blocks, how),
     )
