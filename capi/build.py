@@ -16,7 +16,8 @@ _CAPI = Path("capi")
 _INCLUDE = Path("include")
 _PACKAGE = "nnapi_py.lib"
 _CORE = f"{_PACKAGE}._core"
-_COMPILE_FLAGS = ["-std=gnu11", "-D_GNU_SOURCE=1", "-pthread", "-g0"]
+# Sanitizers follow frame pointers to name the host's code that leaked a handle.
+_COMPILE_FLAGS = ["-std=gnu11", "-D_GNU_SOURCE=1", "-pthread", "-g0", "-fno-omit-frame-pointer"]
 
 
 def _sources(folder: str) -> list[str]:
@@ -41,6 +42,7 @@ EXTENSIONS = [
     _plain_library("libneuralnetworks", _sources("front"), ["dl", "m"]),
     _plain_library("libandroid", _sources("android"), []),
     _plain_library("liblog", _sources("log"), []),
+    _plain_library("libsync", _sources("sync"), []),
     Extension(_CORE, _sources("core"), extra_compile_args=_COMPILE_FLAGS),
 ]
 
@@ -78,7 +80,8 @@ class BuildLibrary(build_ext):
         (folder / "functions.inc").write_text(functions, encoding="utf-8")
 
         ffi = cffi.FFI()
-        ffi.cdef(as_callbacks(declarations) + "void nnapi_note_interrupt(void);")
+        ffi.cdef(as_callbacks(declarations))
+        ffi.cdef((_CAPI / "core/for_python.h").read_text(encoding="utf-8"))
         ffi.set_source(_CORE, '#include "core/core.h"')
         ffi.emit_c_code(str(folder / "cffi_module.inc"))
 

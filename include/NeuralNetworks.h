@@ -13,7 +13,9 @@
 #ifndef NNAPI_PY_NEURAL_NETWORKS_H
 #define NNAPI_PY_NEURAL_NETWORKS_H
 
+#include "NeuralNetworksSanitizers.h"
 #include "NeuralNetworksTypes.h"
+#include "android/api-level.h"
 #include "android/hardware_buffer.h"
 
 #ifdef __cplusplus

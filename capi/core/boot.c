@@ -71,6 +71,7 @@ static bool start_own_python(const char* interpreter, const char* site, struct f
         return false;
     }
     keep_sigint_for_host();
+    nnapi_sanitize_python_threads();
     PyObject* stop = run_bootstrap(site, true);
     if (stop) {
         nnapi_own_python(stop);
@@ -99,6 +100,9 @@ static bool join_host_python(const char* site, struct failure* failure) {
 }
 
 bool nnapi_boot(const char* interpreter, const char* site, struct failure* failure) {
-    return interpreter ? start_own_python(interpreter, site, failure)
-                       : join_host_python(site, failure);
+    nnapi_enter_sanitized();
+    bool booted = interpreter ? start_own_python(interpreter, site, failure)
+                              : join_host_python(site, failure);
+    nnapi_leave_sanitized();
+    return booted;
 }

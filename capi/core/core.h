@@ -4,9 +4,7 @@
 #define NNAPI_PY_CORE_H
 
 #include "bridge.h"
-
-/* For Python to call: a callback on this thread was cut short by Ctrl-C. */
-void nnapi_note_interrupt(void);
+#include "for_python.h"
 
 /* The members of `struct core` that are not callbacks. */
 bool nnapi_boot(const char* interpreter, const char* site, struct failure* failure);
@@ -18,5 +16,12 @@ void nnapi_own_python(void* stop);
 
 /* Python is the host's: notices when it ends. */
 void nnapi_watch_python(void);
+
+/* sanitizers.c: these two bracket all that the library does on a host's thread. */
+void nnapi_enter_sanitized(void);
+void nnapi_leave_sanitized(void);
+
+/* sanitizers.c: Python is ours, so what its threads allocate is no leak of the host's. */
+void nnapi_sanitize_python_threads(void);
 
 #endif

@@ -24,11 +24,13 @@ bool nnapi_enter(struct host_exception* pending) {
     /* Destructors free handles with the GIL held, sometimes while an exception unwinds. */
     PyObject *type = NULL, *value = NULL, *traceback = NULL;
     if (hosted && PyGILState_Check()) PyErr_Fetch(&type, &value, &traceback);
+    nnapi_enter_sanitized();
     *pending = (struct host_exception){type, value, traceback};
     return true;
 }
 
 void nnapi_leave(struct host_exception* pending) {
+    nnapi_leave_sanitized();
     if (!hosted) return;
     if (pending->type) PyErr_Restore(pending->type, pending->value, pending->traceback);
     /* An exception cannot cross C, so the host gets its Ctrl-C a second time. */

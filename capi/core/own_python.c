@@ -14,6 +14,7 @@ static void before_fork(void) {
     /* A thread that holds the GIL forks on Python's behalf, and Python sees to the rest. */
     prepared = !PyGILState_Check();
     if (!prepared) return;
+    nnapi_enter_sanitized();
     gil_before_fork = PyGILState_Ensure();
     PyOS_BeforeFork(); /* closes the gate */
 }
@@ -22,6 +23,7 @@ static void after_fork_in_parent(void) {
     if (!prepared) return;
     PyOS_AfterFork_Parent();
     PyGILState_Release(gil_before_fork);
+    nnapi_leave_sanitized();
 }
 
 static void after_fork_in_child(void) {
@@ -29,6 +31,7 @@ static void after_fork_in_child(void) {
     PyOS_AfterFork_Child();
     /* PyGILState_Release might delete the child's only thread state, which cannot be remade. */
     PyEval_SaveThread();
+    nnapi_leave_sanitized();
 }
 
 void nnapi_own_python(void* stop_function) {
@@ -43,8 +46,10 @@ void nnapi_own_python(void* stop_function) {
  */
 __attribute__((destructor)) static void before_exit(void) {
     if (!stop || !Py_IsInitialized() || PyGILState_Check()) return;
+    nnapi_enter_sanitized();
     PyGILState_STATE gil = PyGILState_Ensure();
     Py_XDECREF(PyObject_CallNoArgs(stop));
     PyErr_Clear();
     PyGILState_Release(gil);
+    nnapi_leave_sanitized();
 }

@@ -8,6 +8,8 @@
 
 #include <stdint.h>
 
+#include "rect.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -50,14 +52,6 @@ typedef struct AHardwareBuffer_Desc {
     uint64_t rfu1;
 } AHardwareBuffer_Desc;
 
-/** A part of an image. A BLOB is always locked whole. */
-typedef struct ARect {
-    int32_t left;
-    int32_t top;
-    int32_t right;
-    int32_t bottom;
-} ARect;
-
 /** Returns 1 if such a buffer can be allocated, else 0. */
 int AHardwareBuffer_isSupported(const AHardwareBuffer_Desc* desc);
 
@@ -73,7 +67,10 @@ void AHardwareBuffer_release(AHardwareBuffer* buffer);
 /** Reports how the buffer was allocated. */
 void AHardwareBuffer_describe(const AHardwareBuffer* buffer, AHardwareBuffer_Desc* outDesc);
 
-/** Gives the address of the bytes. First waits for `fence` and closes it, unless it is negative. */
+/**
+ * Gives the address of all the bytes, whatever `rect` says. First waits for `fence` and closes it,
+ * unless it is negative.
+ */
 int AHardwareBuffer_lock(AHardwareBuffer* buffer, uint64_t usage, int32_t fence, const ARect* rect,
                          void** outVirtualAddress);
 

@@ -20,9 +20,18 @@ from nnapi_py.core.codes import ResultCode
 from nnapi_py.core.errors import Error
 from nnapi_py.host.log import logger
 
-_Function = TypeVar("_Function", bound=Callable[..., int | None])
+Body = Callable[..., int | None]
+_Function = TypeVar("_Function", bound=Body)
 
 ffi: Any = _core.ffi
+core: Any = _core.lib
+
+RUN_FUNCTIONS = {
+    "Execution_compute",
+    "Execution_burstCompute",
+    "Execution_startCompute",
+    "Execution_startComputeWithDependencies",
+}
 
 # capi/declarations.py names the callback of each function of the headers.
 _CALLBACK_PREFIX = "python_"
@@ -31,10 +40,10 @@ _C_NAMES = {
     name.removeprefix(_CALLBACK_PREFIX + _API_PREFIX).lstrip("_"): name.removeprefix(
         _CALLBACK_PREFIX
     )
-    for name in dir(_core.lib)
+    for name in dir(core)
     if name.startswith(_CALLBACK_PREFIX)
 }
-_exported: set[str] = set()
+_bodies: dict[str, Body] = {}
 
 
 def export(name: str) -> Callable[[_Function], _Function]:
@@ -42,15 +51,21 @@ def export(name: str) -> Callable[[_Function], _Function]:
 
     def decorate(function: _Function) -> _Function:
         _attach(_C_NAMES[name], function)
-        _exported.add(name)
+        _bodies[name] = function
         return function
 
     return decorate
 
 
+def add_layer(wrap: Callable[[str, Body], Body]) -> None:
+    """Replace each function's body with what `wrap` makes of its name and that body."""
+    for name, body in list(_bodies.items()):
+        export(name)(wrap(name, body))
+
+
 def missing_exports() -> list[str]:
     """The functions of the headers that have no body."""
-    return sorted(_C_NAMES.keys() - _exported)
+    return sorted(_C_NAMES.keys() - _bodies.keys())
 
 
 def attach_missing_exports() -> None:
@@ -63,9 +78,9 @@ def _refuse(*_arguments: object) -> None:
     raise NotImplementedError("this function is not implemented")
 
 
-def _attach(c_name: str, function: Callable[..., int | None]) -> None:
+def _attach(c_name: str, function: Body) -> None:
     callback_name = _CALLBACK_PREFIX + c_name
-    returns = ffi.typeof(getattr(_core.lib, callback_name)).result.cname
+    returns = ffi.typeof(getattr(core, callback_name)).result.cname
     # The few functions that return a quantity have no way to report a failure, and yield 0.
     has_result_code = returns == "int"
 
@@ -87,7 +102,7 @@ def _report(
     elif isinstance(error, MemoryError):
         code, message = ResultCode.OUT_OF_MEMORY, str(error) or "an allocation failed"
     elif isinstance(error, KeyboardInterrupt):
-        _core.lib.nnapi_note_interrupt()
+        core.nnapi_note_interrupt()
         code, message = ResultCode.OP_FAILED, "interrupted"
     else:
         code, message = ResultCode.OP_FAILED, f"{type(error).__name__}: {error}"

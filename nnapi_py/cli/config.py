@@ -10,7 +10,7 @@ from nnapi_py.api.library import get_include, library_path
 @click.command("config")
 @click.option("--cflags", is_flag=True, help="Compiler flags.")
 @click.option("--libs", is_flag=True, help="Linker flags, with the run-time search path.")
-@click.option("--android", is_flag=True, help="Link libandroid and liblog too. Alone: all flags.")
+@click.option("--android", is_flag=True, help="Also for the NDK's libraries. Alone: all flags.")
 @click.option("--library", is_flag=True, help="The path of libneuralnetworks.so.")
 @click.option("--pkgconfig-dir", is_flag=True, help="The folder for PKG_CONFIG_PATH.")
 @click.option("--cmake-dir", is_flag=True, help="The folder for CMake's nnapi_DIR.")
@@ -36,9 +36,11 @@ def command(
         cflags = libs = True
 
     flags = [f"-I{get_include()}"] if cflags else []
+    if cflags and android:
+        flags.append("-includeandroid/api-level.h")  # the NDK's compilers define __ANDROID_API__
     if libs:
         flags += [f"-L{lib}", f"-Wl,-rpath,{lib}", "-lneuralnetworks"]
-        flags += ["-landroid", "-llog"] if android else []
+        flags += ["-landroid", "-llog", "-lsync"] if android else []
     if flags:
         lines.insert(0, " ".join(map(_quote, flags)))
     if not lines:

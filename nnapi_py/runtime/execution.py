@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from threading import Lock
 from time import monotonic_ns
+from typing import ClassVar
 
 from nnapi_py.core.codes import DurationCode, ResultCode
 from nnapi_py.core.errors import BadDataError, BadStateError, Error, OpFailedError
@@ -25,7 +26,7 @@ _RUNNING = ResultCode.INCOMPLETE
 class Execution:
     """An ANeuralNetworksExecution. Of several threads that start it at once, one succeeds."""
 
-    noun = "execution"
+    noun: ClassVar[str] = "execution"
 
     def __init__(self, compilation: Compilation) -> None:
         compilation.require_finished()

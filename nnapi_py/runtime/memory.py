@@ -5,7 +5,7 @@ from __future__ import annotations
 import mmap
 from abc import ABC, abstractmethod
 from enum import StrEnum
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class Role(NamedTuple):
 class Memory(ABC):
     """Bytes that models and executions share with their caller, or with each other."""
 
-    noun = "memory"
+    noun: ClassVar[str] = "memory"
     size: int
     is_initialized = True
 

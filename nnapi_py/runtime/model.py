@@ -29,7 +29,7 @@ from nnapi_py.runtime.validation import check_level, check_model, check_operatio
 if TYPE_CHECKING:
     from nnapi_py.runtime.recorder import Recorder
 
-_COPIED_AT_ONCE = 128  # ANEURALNETWORKS_MAX_SIZE_OF_IMMEDIATELY_COPIED_VALUES
+COPIED_AT_ONCE = 128  # ANEURALNETWORKS_MAX_SIZE_OF_IMMEDIATELY_COPIED_VALUES
 
 
 class RuntimeModel(Finishable):
@@ -65,7 +65,7 @@ class RuntimeModel(Finishable):
             raise BadDataError(f"operand {index} was given 0 bytes; to omit it, pass NULL too")
         _check_constant(index, operand.type, len(buffer))
         value = _as_array(operand.type, buffer)
-        if len(buffer) <= _COPIED_AT_ONCE:
+        if len(buffer) <= COPIED_AT_ONCE:
             self._assign(index, value.copy())
         else:
             self._assign(index, value)

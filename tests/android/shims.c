@@ -1,9 +1,11 @@
-/* Exercises one part of libandroid or liblog, named by the argument. */
+/* Exercises one part of libandroid, liblog or libsync, named by the argument. */
 
 #include <android/NeuralNetworks.h>
 #include <android/asset_manager_jni.h>
 #include <android/log.h>
 #include <android/sharedmem.h>
+#include <android/sync.h>
+#include <android/trace.h>
 #include <assert.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -99,6 +101,40 @@ void buffers_as_memories(void) {
     assert(strcmp(bytes[1], "bytes") == 0);
     assert(ANeuralNetworksMemory_createFromAHardwareBuffer(buffers[0], &memories[0]) ==
            ANEURALNETWORKS_BAD_DATA);
+}
+
+static int fence_status(int fd) {
+    struct sync_file_info* info = sync_file_info(fd);
+    int status = info->status;
+    assert(info->num_fences == 1 && sync_get_fence_info(info)->status == status);
+    sync_file_info_free(info);
+    return status;
+}
+
+static int wait_through_nnapi(int fd) {
+    ANeuralNetworksEvent* event;
+    assert(ANeuralNetworksEvent_createFromSyncFenceFd(fd, &event) == 0);
+    return ANeuralNetworksEvent_wait(event);
+}
+
+void fences(void) {
+    int first[2], second[2], broken[2];
+    assert(pipe(first) == 0 && pipe(second) == 0 && pipe(broken) == 0);
+    int both = sync_merge("both", first[0], second[0]);
+    assert(write(first[1], "!", 1) == 1 && usleep(20000) == 0);
+    assert(fence_status(first[0]) == 1 && fence_status(both) == 0);
+    assert(write(second[1], "!", 1) == 1);
+    assert(wait_through_nnapi(both) == 0 && fence_status(both) == 1);
+
+    close(broken[0]); /* the other end now polls as POLLERR */
+    assert(fence_status(sync_merge("failed", both, broken[1])) < 0);
+    assert(sync_merge("invalid", both, -1) == -1 && errno == EBADF && !sync_file_info(-1));
+}
+
+void api_levels(void) {
+    ATrace_beginSection("levels");
+    printf("%d %d %d", __ANDROID_API__, android_get_device_api_level(), ATrace_isEnabled());
+    ATrace_endSection();
 }
 
 void logging(void) {

@@ -1,6 +1,8 @@
-"""libandroid and liblog, through the assertions of shims.c."""
+"""libandroid, liblog and libsync, through the assertions of shims.c."""
 
+import shlex
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,13 +18,25 @@ def shims(tmp_path_factory):
     (folder / "assets/nested/letters").write_text("abcdef")
     (folder / "assets/empty").touch()
     source = Path(__file__).with_name("shims.c")
-    flags = "-D_GNU_SOURCE", "-rdynamic", *LINK, "-landroid", "-llog", "-ldl"
+    flags = "-D_GNU_SOURCE", "-rdynamic", *LINK, "-landroid", "-llog", "-lsync", "-ldl"
     return build(folder / "shims", source, *flags)
 
 
-@pytest.mark.parametrize("part", ["shared_memory", "assets", "hardware_buffers"])
+@pytest.mark.parametrize("part", ["shared_memory", "assets", "hardware_buffers", "fences"])
 def test_a_part_behaves_as_its_header_says(shims, part):
     assert output_of(shims, part, cwd=shims.parent) == ""
+
+
+def test_the_device_level_follows_the_feature_level(shims):
+    assert output_of(shims, "api_levels") == "33 33 0"
+    assert output_of(shims, "api_levels", env={"NNAPI_FEATURE_LEVEL": "3"}) == "33 29 0"
+
+
+@pytest.mark.parametrize(("defined", "level"), [([], 33), (["-D__ANDROID_API__=28"], 28)])
+def test_the_api_level_is_defined_before_any_header(tmp_path, defined, level):
+    flags = shlex.split(output_of(sys.executable, "-m", "nnapi_py.cli", "config", "--android"))
+    (tmp_path / "app.c").write_text("int main(void) { return __ANDROID_API__; }")
+    assert run(build(tmp_path / "app", tmp_path / "app.c", *flags, *defined)).returncode == level
 
 
 def test_a_variable_names_the_folder_of_assets(shims):

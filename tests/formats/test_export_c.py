@@ -1,7 +1,9 @@
 """An exported program compiles without a warning, and computes what the model does."""
 
 import numpy as np
+import pytest
 
+import nnapi_py as nn
 from nnapi_py import formats
 from nnapi_py.fit.audit import obstacles
 from nnapi_py.formats.c.writer import export
@@ -27,13 +29,37 @@ def exported(folder, *capture):
 def test_a_capture_replays(tmp_path):
     spec = every_feature()
     spec.operands[0].name = "*/ ??/\n#error \\"
-    printed = native.output_of(*exported(tmp_path, spec, INPUTS, [OUTPUTS[0], OUTPUTS[0] + 2]))
-    assert printed.splitlines() == [
+    done = native.run(*exported(tmp_path, spec, INPUTS, [OUTPUTS[0], OUTPUTS[0] + 2]))
+    assert done.returncode == 1
+    assert done.stdout.splitlines() == [
         "output 0 [2, 2]: 0.5 2 1.25 2",
         "  largest difference from the capture: 0",
         "output 1 [2, 2]: 0.5 2 1.25 2",
+        "  element 0 is 0.5; expected 2.5",
         "  largest difference from the capture: 2",
+        "  WRONG: 4 of 4 elements are beyond the tolerance",
     ]
+
+
+@pytest.mark.parametrize(
+    ("expected", "tolerances", "status"),
+    [
+        ([[100, 1.005, np.nan, np.inf]], None, 0),
+        ([[100, 1.02, np.nan, np.inf]], None, 1),
+        ([[100, 1.005, np.nan, np.inf]], [(1e-5, 1e-6)], 1),
+        ([[101, 1, np.nan, np.inf]], [(0, 0.02)], 0),
+        ([[100, 1, 0, np.inf]], None, 1),
+        ([[100, 1, np.nan, -np.inf]], [(0, 0.02)], 1),
+        ([[100, 1], [np.nan, np.inf]], None, 1),
+    ],
+)
+def test_the_status_says_whether_the_results_are_right(tmp_path, expected, tolerances, status):
+    model = nn.Model()
+    model.output(model.neg(model.input([None, None])))
+    recorded = [-np.float32([[100, 1, np.nan, np.inf]])], [np.float32(expected)]
+    model.save(tmp_path / "model")
+    done = native.run(*exported(tmp_path, formats.load(tmp_path / "model"), *recorded, tolerances))
+    assert (done.returncode, "WRONG" in done.stdout) == (status, bool(status))
 
 
 def test_a_model_file_runs_on_files(tmp_path):

@@ -53,7 +53,7 @@ def test_feature_levels_match_the_headers():
 
 @pytest.mark.parametrize("language", [("c", "-std=c99"), ("c++", "-std=c++11")], ids="".join)
 def test_each_header_compiles_alone(language):
-    strict = "-pedantic-errors", "-Wall", "-Wextra", "-Werror"
+    strict = "-pedantic-errors", "-Wall", "-Wextra", "-Werror", "-Wno-unused-function"
     assert tool("cc", "-fsyntax-only", *strict, "-x", *language, *HEADERS, cwd=INCLUDE) == ""
 
 

@@ -58,7 +58,7 @@ def test_the_wheel_carries_what_a_c_build_needs_and_nothing_beside_the_package(w
     assert all(name.startswith("nnapi_py/") for name in names)
     assert names >= {
         *(f"nnapi_py/{path.relative_to(ROOT)}" for path in ROOT.glob("include/**/*.h")),
-        *(f"nnapi_py/lib/lib{name}.so" for name in ("neuralnetworks", "android", "log")),
+        *(f"nnapi_py/lib/lib{name}.so" for name in ("neuralnetworks", "android", "log", "sync")),
         "nnapi_py/lib/pkgconfig/nnapi.pc",
         "nnapi_py/lib/cmake/nnapi/nnapi-config.cmake",
     }

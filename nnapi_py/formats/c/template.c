@@ -5,7 +5,8 @@
 //
 // INPUT and OUTPUT are files of raw elements, one for each of the model's inputs and outputs.
 // Without them it runs on the inputs that the weights file holds: those of a capture, or zeros.
-// It prints the start of each output, and how far that is from a captured one.
+// It prints the start of each output. If the weights file holds the expected outputs too, it
+// prints the largest difference from each, and exits with 1 if any is beyond its tolerance.
 
 #define _POSIX_C_SOURCE 200809L
 
@@ -45,10 +46,12 @@
     CHECK(ANeuralNetworksModel_addOperation(model, ANEURALNETWORKS_##code, __VA_ARGS__))
 
 // An input or an output. `offset` is where the weights file has its elements, or 0.
+// An output is right if |got - expected| <= atol + rtol * |expected| for each element.
 typedef struct {
     ANeuralNetworksOperandType type;
     size_t size, offset;
     int is_omitted;
+    double atol, rtol;
 } Port;
 
 static const char* weights;
@@ -148,8 +151,34 @@ static double element(int32_t code, const void* data, size_t i) {
     }
 }
 
+static int wrong_outputs;
+
+static void compare(const Port* port, const void* data, uint32_t rank, const uint32_t* dims) {
+    const ANeuralNetworksOperandType* type = &port->type;
+    if (rank != type->dimensionCount || (rank && memcmp(dims, type->dimensions, rank * 4))) {
+        puts("  WRONG: its shape is not the expected one");
+        wrong_outputs++;
+        return;
+    }
+    size_t count = port->size / element_size(type->type), wrong = 0;
+    double worst = 0;
+    for (size_t i = 0; i < count; i++) {
+        double got = element(type->type, data, i);
+        double expected = element(type->type, weights + port->offset, i);
+        if (got == expected || (isnan(got) && isnan(expected))) continue;
+        double gap = isfinite(got - expected) ? fabs(got - expected) : INFINITY;
+        if (gap > worst) worst = gap;
+        if ((isinf(gap) || gap > port->atol + port->rtol * fabs(expected)) && !wrong++) {
+            printf("  element %zu is %.9g; expected %.9g\n", i, got, expected);
+        }
+    }
+    printf("  largest difference from the capture: %g\n", worst);
+    if (wrong) printf("  WRONG: %zu of %zu elements are beyond the tolerance\n", wrong, count);
+    wrong_outputs += wrong > 0;
+}
+
 // Prints an output, and gives its size in bytes.
-static size_t report(ANeuralNetworksExecution* run, int index, const void* data, int compare) {
+static size_t report(ANeuralNetworksExecution* run, int index, const void* data, int is_known) {
     const Port* port = &outputs[index];
     int32_t code = port->type.type;
     uint32_t rank, dims[32];
@@ -167,17 +196,8 @@ static size_t report(ANeuralNetworksExecution* run, int index, const void* data,
     for (size_t i = 0; i < count && i < SHOWN; i++) printf(" %g", element(code, data, i));
     puts(count > SHOWN ? " ..." : "");
 
-    size_t size = count * element_size(code);
-    if (compare && port->offset) {
-        double worst = size == port->size ? 0 : INFINITY;
-        for (size_t i = 0; i < count && worst < INFINITY; i++) {
-            double got = element(code, data, i), was = element(code, weights + port->offset, i);
-            double gap = got > was ? got - was : was - got;
-            if (got != was && !(isnan(got) && isnan(was)) && !(gap <= worst)) worst = gap;
-        }
-        printf("  largest difference from the capture: %g\n", worst);
-    }
-    return size;
+    if (is_known && port->offset) compare(port, data, rank, dims);
+    return count * element_size(code);
 }
 
 enum { INPUTS = COUNT(inputs), OUTPUTS = COUNT(outputs) };
@@ -266,5 +286,6 @@ int main(int argc, char** argv) {
     ANeuralNetworksMemory_free(memory);
     for (int i = 0; i < INPUTS; i++) free(given[i]);
     for (int i = 0; i < OUTPUTS; i++) free(results[i]);
-    return close(weights_file);
+    close(weights_file);
+    return wrong_outputs > 0;
 }

@@ -24,6 +24,9 @@ _MAX_NAME_SHOWN = 60
 _MAX_INLINE_ELEMENTS = 8
 _C_TYPES = {"int32": "int32_t", "uint32": "uint32_t", "float32": "float", "bool": "uint8_t"}
 
+# (atol, rtol): an element is right if |got - expected| <= atol + rtol * |expected|.
+Tolerances = Sequence[tuple[float, float]]
+
 
 def weights_path(source: Path) -> Path:
     """Return where the weights of this source file go, unless another file is in the way."""
@@ -38,14 +41,19 @@ def weights_path(source: Path) -> Path:
 
 
 def export(
-    path: Path, spec: ModelSpec, inputs: Arrays | None = None, outputs: Arrays | None = None
+    path: Path,
+    spec: ModelSpec,
+    inputs: Arrays | None = None,
+    outputs: Arrays | None = None,
+    tolerances: Tolerances | None = None,
 ) -> Path:
     """Write the source to `path`, and return the path of the weights file beside it.
 
-    The program runs on `inputs` unless it is given files, and compares its results with `outputs`.
+    The program runs on `inputs` unless it is given files, and exits with 1 if its results are
+    further from `outputs` than `tolerances` allow. Those default to what suits a whole network.
     """
     weights, writer = weights_path(path), _SourceWriter()
-    source = writer.source(spec, inputs, outputs)
+    source = writer.source(spec, inputs, outputs, tolerances)
     write_together({weights: writer.weights.chunks(), path: [source.encode()]})
     return weights
 
@@ -56,7 +64,13 @@ class _SourceWriter:
         self.weights.add(np.frombuffer(_WEIGHTS_MAGIC, np.uint8))
         self._numbers: dict[ModelSpec, int] = {}
 
-    def source(self, spec: ModelSpec, inputs: Arrays | None, outputs: Arrays | None) -> str:
+    def source(
+        self,
+        spec: ModelSpec,
+        inputs: Arrays | None,
+        outputs: Arrays | None,
+        tolerances: Tolerances | None,
+    ) -> str:
         models = spec.callees_first()
         self._numbers = {model: number for number, model in enumerate(models)}
         given = spec.types(spec.inputs[: -spec.state_count or None])
@@ -65,13 +79,22 @@ class _SourceWriter:
             inputs = zeros + spec.initial_state()
         wanted = [None] * len(spec.outputs) if outputs is None else outputs
         omitted = [outputs is not None and array is None for array in wanted]
+        if tolerances is None:
+            pairs = zip(spec.types(spec.outputs), wanted, strict=True)
+            tolerances = [(_network_tolerance(spec, *pair), 0) for pair in pairs]
         template = files(__package__).joinpath("template.c").read_text()
         return Template(template).substitute(
             builders="\n\n".join(map(self._builder, models)),
             model_count=len(models),
             builder_names=", ".join(f"build_{number}" for number in range(len(models))),
-            inputs=self._ports(spec, spec.inputs, inputs, [array is None for array in inputs]),
-            outputs=self._ports(spec, spec.outputs, wanted, omitted),
+            inputs=self._ports(
+                spec,
+                spec.inputs,
+                inputs,
+                [array is None for array in inputs],
+                [(0, 0)] * len(inputs),
+            ),
+            outputs=self._ports(spec, spec.outputs, wanted, omitted, tolerances),
             weights_size=self.weights.size,
         )
 
@@ -109,18 +132,35 @@ class _SourceWriter:
         return f"WEIGHTS({index}, {self.weights.add(value)}, {value.nbytes});"
 
     def _ports(
-        self, spec: ModelSpec, indexes: Sequence[int], arrays: Arrays, omitted: Sequence[bool]
+        self,
+        spec: ModelSpec,
+        indexes: Sequence[int],
+        arrays: Arrays,
+        omitted: Sequence[bool],
+        tolerances: Tolerances,
     ) -> str:
         rows = []
-        for index, array, is_omitted in zip(indexes, arrays, omitted, strict=True):
+        for index, array, is_omitted, tolerance in zip(
+            indexes, arrays, omitted, tolerances, strict=True
+        ):
             declared, name = spec.operands[index].type, spec.operands[index].name
             actual = sample_type(declared) if array is None else declared.with_shape(array.shape)
             offset = 0 if array is None else self.weights.add(array)
             is_sized = not is_omitted and (array is not None or declared.is_static)
-            fields = _listed([actual.nbytes if is_sized else 0, offset, is_omitted])
+            fields = _listed([actual.nbytes if is_sized else 0, offset, is_omitted, *tolerance])
             comment = f"// operand {index}{_comment(name)}"
             rows.append(f"    {{TYPE({_type(android_type(actual))}), {fields}}},  {comment}")
         return "\n".join(rows)
+
+
+def _network_tolerance(spec: ModelSpec, output: OperandType, expected: Array | None) -> float:
+    """Return the largest error that rounding explains, after any number of operations."""
+    if expected is None or expected.dtype.kind != "f":
+        return int(output.is_quantized)
+    is_half = spec.relaxed or any(each.type.dtype == np.float16 for each in spec.operands)
+    largest = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
+    # Never stricter than Android's conformance tests are with one operation.
+    return max(largest * 1e-2, 5 * 2**-10) if is_half else max(largest * 1e-4, 1e-5)
 
 
 def _type(declared: OperandType) -> str:

@@ -1,9 +1,9 @@
-# Defines nnapi::neuralnetworks, nnapi::android and nnapi::log.
-# With COMPONENTS ndk, also the bare names that an NDK project links: neuralnetworks, android, log.
+# Defines nnapi::neuralnetworks, nnapi::android, nnapi::log and nnapi::sync.
+# With COMPONENTS ndk, also the bare names that an NDK project links, which define __ANDROID_API__.
 
 get_filename_component(_nnapi_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
 
-foreach(_nnapi_name neuralnetworks android log)
+foreach(_nnapi_name neuralnetworks android log sync)
   if(NOT TARGET nnapi::${_nnapi_name})
     add_library(nnapi::${_nnapi_name} SHARED IMPORTED)
     set_target_properties(nnapi::${_nnapi_name} PROPERTIES
@@ -14,6 +14,7 @@ foreach(_nnapi_name neuralnetworks android log)
   if("ndk" IN_LIST nnapi_FIND_COMPONENTS AND NOT TARGET ${_nnapi_name})
     add_library(${_nnapi_name} INTERFACE IMPORTED)
     target_link_libraries(${_nnapi_name} INTERFACE nnapi::${_nnapi_name})
+    target_compile_options(${_nnapi_name} INTERFACE -includeandroid/api-level.h)
   endif()
 endforeach()
 

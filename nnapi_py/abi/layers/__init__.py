@@ -1,0 +1,1 @@
+"""Optional checks that wrap the C functions. They cost nothing unless they are enabled."""
