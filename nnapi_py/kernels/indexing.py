@@ -58,7 +58,12 @@ def where(op: Where, x: TypedArray, out: TypedArray) -> Array:
 def dynamic_update_slice(
     op: DynamicUpdateSlice, x: TypedArray, update: TypedArray, starts: TypedArray, out: TypedArray
 ) -> Array:
-    firsts = starts.data.clip(0, np.subtract(x.data.shape, update.data.shape))
     updated = x.data.copy()
-    updated[tuple(map(slice, firsts, firsts + update.data.shape))] = update.data
+    write_slice(updated, update.data, starts.data)
     return updated
+
+
+def write_slice(x: Array, update: Array, starts: Array) -> None:
+    """Do DYNAMIC_UPDATE_SLICE in place."""
+    firsts = starts.clip(0, np.subtract(x.shape, update.shape))
+    x[tuple(map(slice, firsts, firsts + update.shape))] = update

@@ -1,8 +1,5 @@
 """Long short-term memory in floating point."""
 
-from collections.abc import Callable, Mapping
-from typing import Protocol, TypeAlias
-
 import numpy as np
 
 from nnapi_py.core.types import Array
@@ -10,37 +7,15 @@ from nnapi_py.kernels.activation import sigmoid
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.recurrent import ACTIVATIONS, Cell, States, as_reals, over_sequence
 from nnapi_py.ops import lstm
+from nnapi_py.ops.lstm import (
+    LAYER_NORM_EPSILON,
+)
 from nnapi_py.ops.recurrent import Layer, OverSequence
 
-_LAYER_NORM_EPSILON = 1e-8
-# A gate's sum in this step, from its name and the cell state that its peephole sees.
-GateSums: TypeAlias = Callable[[str, Array], Array]
 
-
-def clipped(x: Array, limit: float) -> Array:
+def _clipped(x: Array, limit: float) -> Array:
     """`x` held within `limit` of zero. A limit of 0 is none."""
     return x.clip(-limit, limit) if limit > 0 else x
-
-
-class Gate(Protocol):
-    """Works out the sum that goes into one gate's activation."""
-
-    drive: Array
-
-    def __call__(self, drive: Array, output: Array, cell: Array) -> Array: ...
-
-
-def gated_cell(
-    gates: Mapping[str, Gate], states: States, update: Callable[[GateSums, Array], States]
-) -> Cell:
-    """An LSTM whose `update` makes the next states from the gates' sums and the cell state."""
-
-    def step(drive: Array, states: States) -> States:
-        output, old_cell = states
-        drives = dict(zip(gates, drive.swapaxes(0, 1), strict=True))
-        return update(lambda name, cell: gates[name](drives[name], output, cell), old_cell)
-
-    return Cell(np.stack([gate.drive for gate in gates.values()], -2), states, step)
 
 
 class _FloatGate:
@@ -60,7 +35,7 @@ class _FloatGate:
         if self.norm_weights is not None:
             total -= total.mean(-1, keepdims=True)
             variance = np.square(total).mean(-1, keepdims=True)
-            total *= self.norm_weights / np.sqrt(variance + _LAYER_NORM_EPSILON)
+            total *= self.norm_weights / np.sqrt(variance + LAYER_NORM_EPSILON)
         total += self.bias
         return total
 
@@ -70,19 +45,25 @@ def _lstm_cell(op: lstm.FloatLstmCell, tensors: Layer[TypedArray]) -> Cell:
     activation = ACTIVATIONS[op.activation]
     gates = {name: _FloatGate(name, layer) for name in op.gates(layer)}
 
-    def update(gate: GateSums, cell: Array) -> States:
+    def step(drive: Array, states: States) -> States:
+        output, cell = states
+        drives = dict(zip(gates, drive.swapaxes(0, 1), strict=True))
+
+        def gate(name: str, cell: Array) -> Array:
+            return gates[name](drives[name], output, cell)
+
         forget = sigmoid(gate("forget", cell))
         admit = sigmoid(gate("input", cell)) if "input" in gates else 1 - forget
-        cell = clipped(forget * cell + admit * activation(gate("cell", cell)), op.cell_clip)
+        cell = _clipped(forget * cell + admit * activation(gate("cell", cell)), op.cell_clip)
         hidden = sigmoid(gate("output", cell)) * activation(cell)
         if "projection weights" not in layer:
             return hidden, cell
         projected = hidden @ layer["projection weights"].T + layer.get("projection bias", 0)
-        return clipped(projected, op.projection_clip), cell
+        return _clipped(projected, op.projection_clip), cell
 
     units, output_size = gates["output"].recurrent_weights.shape
     states = layer["output state"].reshape(-1, output_size), layer["cell state"].reshape(-1, units)
-    return gated_cell(gates, states, update)
+    return Cell(np.stack([gate.drive for gate in gates.values()], -2), states, step)
 
 
 @kernel(lstm.Lstm)

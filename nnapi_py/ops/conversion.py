@@ -7,7 +7,17 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare import dtypes
-from nnapi_py.declare.dtypes import BOOL8, FLOATS, QUANT8, QUANT8S, QUANTIZED, Typing, typings
+from nnapi_py.declare.dtypes import (
+    BOOL8,
+    FLOATS,
+    INT32,
+    QUANT8,
+    QUANT8_SYMM,
+    QUANT8S,
+    QUANTIZED,
+    Typing,
+    typings,
+)
 from nnapi_py.declare.op import Limit, arguments
 from nnapi_py.declare.rules import up_to_4d
 from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, R, tensor
@@ -51,6 +61,7 @@ class Cast(Conversion, code=OperationCode.CAST, level=3):
         *conversions(_CASTABLE, _CASTABLE),
         *(typings(code, R=code, level=4)[0] for code in (BOOL8, *QUANTIZED) if code is not QUANT8),
         *conversions(_CASTABLE_BEYOND, _CASTABLE_BEYOND, BEYOND_NNAPI),
+        *conversions((QUANT8_SYMM,), (INT32,), BEYOND_NNAPI),
     )
     limits = (Limit(_keeps_shape),)
     method = arguments("dtype")

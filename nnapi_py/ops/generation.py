@@ -30,6 +30,12 @@ class Fill(Op, code=OperationCode.FILL, level=4):
     def infer(self) -> Dims:
         return checked_sizes(self.shape, "shape")
 
+    @decomposition(exact=always)
+    def as_broadcast(self, b: Builder, out: OperandType) -> Symbol:
+        return b.broadcast_to(
+            b.constant(np.asarray(self.value).astype(out.dtype), out), shape=self.shape
+        )
+
 
 class Range(Op, name="RANGE"):
     """The numbers from `start` on, in steps of `delta`, that come before `limit`."""

@@ -4,11 +4,14 @@ import operator
 from collections.abc import Sequence
 from typing import ClassVar
 
+import numpy as np
+
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
 from nnapi_py.declare.dtypes import BOOL8, INT64, or_any_type, typings
 from nnapi_py.declare.op import Op, arguments
 from nnapi_py.declare.rules import require_dims
@@ -99,6 +102,14 @@ class OneHot(Op, name="ONE_HOT"):
         require(self.depth >= 0, f"the depth is {self.depth}; expected 0 or more")
         axis = normalize_axis(self.axis, indices.rank + 1)
         return (*indices.dims[:axis], self.depth, *indices.dims[axis:])
+
+    @decomposition(exact=always)
+    def as_select(self, b: Builder, indices: Symbol, out: OperandType) -> Symbol:
+        axis = self.axis % out.rank
+        places = np.arange(self.depth).reshape(with_axis((1,) * out.rank, axis, self.depth))
+        is_hot = b.equal(b.expand_dims(indices, axis=axis), b.constant(places, indices.type))
+        on, off = (b.constant(np.array([x]).astype(out.dtype), out) for x in (self.on, self.off))
+        return b.select(is_hot, on, off)
 
 
 class Where(Op, name="WHERE"):

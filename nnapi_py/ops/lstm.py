@@ -7,11 +7,22 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.decomposition import REAL, Builder, Symbol, always, decomposition
 from nnapi_py.declare.dtypes import FLOATS, typings
+from nnapi_py.declare.recurrence import Recurrence
 from nnapi_py.declare.sizes import Sizes
 from nnapi_py.declare.slots import INPUT, OUTPUT, B, Form, Slot, W, flag, real, tensor
 from nnapi_py.ops import recurrent
-from nnapi_py.ops.recurrent import DIRECTIONS, Layer, OverSequence, prefixed
+from nnapi_py.ops.fixed_point import clamped
+from nnapi_py.ops.recurrent import (
+    DIRECTIONS,
+    Layer,
+    OverSequence,
+    activated,
+    prefixed,
+    product,
+    stored_as,
+)
 
 GATES = ("input", "forget", "cell", "output")
 C = "C"  # the type of the cell state, and of the weights that multiply element by element
@@ -24,12 +35,19 @@ PEEPHOLE = "cell to {} weights"
 BIAS = "{} gate bias"
 LAYER_NORM = "{} layer norm weights"
 
+LAYER_NORM_EPSILON = 1e-8
+
 _PEEPHOLE_GATES = ("input", "forget", "output")
 
 
 def roles(pattern: str, gates: Sequence[str] = GATES) -> list[str]:
     """The role that `pattern` has in each gate."""
     return [pattern.format(gate) for gate in gates]
+
+
+def clipped(b: Builder, x: Symbol, limit: float) -> Symbol:
+    """Return `x` held within `limit` of zero. A limit of 0 is none."""
+    return clamped(b, x, -limit, limit) if limit > 0 else x
 
 
 def _of_gates(pattern: str, type: str, optional: Sequence[str] = GATES[:1]) -> tuple[Slot, ...]:
@@ -110,6 +128,21 @@ class LstmCell(recurrent.Recurrent):
             for role, clip in (("cell", self.cell_clip), ("projection", self.projection_clip)):
                 require(clip >= 0, f"the {role} clip is {clip}; expected 0 or more")
 
+    def joined(self, b: Builder, layer: Layer[Symbol], pattern: str) -> Symbol:
+        """Return the tensors that the gates have in this role, one gate's rows after another's."""
+        return b.concatenation(*(layer[role] for role in roles(pattern, self.gates(layer))))
+
+    def by_gate(self, b: Builder, layer: Layer[Symbol], sums: Symbol) -> dict[str, Symbol]:
+        """Return each gate's columns of a product with `joined` weights."""
+        gates = self.gates(layer)
+        return dict(zip(gates, b.split(sums, axis=1, count=len(gates)), strict=True))
+
+    def states(self, b: Builder, layer: Layer[Symbol]) -> list[Symbol]:
+        """Return the output state and the cell state, each with a row for each sample."""
+        units, output_size = layer[RECURRENT_WEIGHTS.format("output")].type.dims
+        widths = {"output state": output_size, "cell state": units}
+        return [b.reshape(layer[role], shape=(-1, width)) for role, width in widths.items()]
+
 
 class FloatLstmCell(LstmCell):
     """`activation` is that of the cell gate and of the cell's way out. The others are sigmoids."""
@@ -117,6 +150,45 @@ class FloatLstmCell(LstmCell):
     activation: recurrent.CellActivation = recurrent.CellActivation.TANH
 
     types = tuple(typing for code in FLOATS for typing in typings(code, C=code))
+
+    def recurrence(self, b: Builder, layer: Layer[Symbol]) -> Recurrence:
+        layer = {role: b.convert(x, REAL) for role, x in layer.items()}
+        is_normalized = LAYER_NORM.format("output") in layer
+        biases = None if is_normalized else self.joined(b, layer, BIAS)
+        drive = product(b, layer["input"], self.joined(b, layer, INPUT_WEIGHTS), biases)
+        if auxiliary := layer.get("auxiliary input"):
+            drive = b.add(drive, product(b, auxiliary, self.joined(b, layer, AUXILIARY_WEIGHTS)))
+        recurrent_weights = self.joined(b, layer, RECURRENT_WEIGHTS)
+
+        def step(drive: Symbol, output: Symbol, cell: Symbol) -> list[Symbol]:
+            sums = self.by_gate(b, layer, b.add(drive, product(b, output, recurrent_weights)))
+
+            def gate(name: str, cell: Symbol) -> Symbol:
+                total = sums[name]
+                if peephole := layer.get(PEEPHOLE.format(name)):
+                    total = b.add(total, b.mul(cell, peephole))
+                if is_normalized:
+                    scaled = b.mul(_normalized(b, total), layer[LAYER_NORM.format(name)])
+                    total = b.add(scaled, layer[BIAS.format(name)])
+                return activated(b, total, self.activation) if name == "cell" else b.logistic(total)
+
+            forget = gate("forget", cell)
+            admit = gate("input", cell) if "input" in sums else b.sub(1, forget)
+            cell = b.add(b.mul(forget, cell), b.mul(admit, gate("cell", cell)))
+            cell = clipped(b, cell, self.cell_clip)
+            output = b.mul(gate("output", cell), activated(b, cell, self.activation))
+            if projection := layer.get("projection weights"):
+                output = product(b, output, projection, layer.get("projection bias"))
+                output = clipped(b, output, self.projection_clip)
+            return [output, cell]
+
+        return Recurrence(drive, self.states(b, layer), step)
+
+
+def _normalized(b: Builder, x: Symbol) -> Symbol:
+    deviation = b.sub(x, b.mean(x, axes=(1,), keep_dims=True))
+    variance = b.mean(b.mul(deviation, deviation), axes=(1,), keep_dims=True)
+    return b.mul(deviation, b.rsqrt(b.add(variance, LAYER_NORM_EPSILON)))
 
 
 _INPUTS = (INPUT, *WEIGHTS, *STATES, recurrent.CELL_ACTIVATION, *CLIPS)
@@ -135,6 +207,12 @@ class Lstm(FloatLstmCell, code=OperationCode.LSTM):
         batch, units = sizes["batch"], sizes["units"]
         output = (batch, sizes["output size"])
         return [(batch, units * len(self.gates(layer))), output, (batch, units), output]
+
+    @decomposition(exact=always)
+    def as_products(self, b: Builder, *tensors: Symbol, out: list[OperandType]) -> list[Symbol]:
+        output, cell = self.recurrence(b, self.by_role(tensors)).once()
+        scratch = b.broadcast_to(b.constant([0], out[0]), shape=out[0].dims)
+        return stored_as(b, [scratch, output, cell, output], out)
 
 
 class UnidirectionalSequenceLstm(

@@ -1,19 +1,24 @@
 """Normalisations: each element is scaled by a statistic of its neighbours."""
 
+from functools import reduce
+
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32
 from nnapi_py.declare.dtypes import FLOATS, QUANT8S, typings
 from nnapi_py.declare.op import Limit, Op
 from nnapi_py.declare.rules import output_quantization, up_to_4d
 from nnapi_py.declare.slots import LAYOUT, UP_TO_4D, Form, Slot, real, scalar, tensor
+from nnapi_py.declare.vectors import with_axis
 from nnapi_py.ops.window import ImageOp
 
 # A quantised unit vector always has this many steps to 1, and 0 in the middle of its range.
 UNIT_STEPS = 128
 # A shorter vector is scaled as if it were this long.
 LEAST_LENGTH = 1e-6
+_MAX_UNROLLED_RADIUS = 32
 
 
 def _forms(*parameters: Slot) -> tuple[Form, Form]:
@@ -64,6 +69,18 @@ class LocalResponseNormalization(
     def infer(self, x: OperandType) -> Dims:
         require(self.radius >= 0, f"the radius is {self.radius}; expected 0 or more")
         return super().infer(x)
+
+    @decomposition()
+    @in_float32
+    def as_shifted_sums(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
+        dims, axis = x.type.dims, self.axis % x.type.rank
+        if (radius := min(self.radius, dims[axis] - 1)) > _MAX_UNROLLED_RADIUS:
+            return None
+        margins = tuple((radius, radius) if each == axis else (0, 0) for each in range(len(dims)))
+        squares = b.pad(b.mul(x, x), paddings=margins)
+        begins = (with_axis((0,) * len(dims), axis, at) for at in range(2 * radius + 1))
+        total = reduce(b.add, (b.slice(squares, begin=begin, size=dims) for begin in begins))
+        return b.mul(x, b.pow(b.add(b.mul(total, self.alpha), self.bias), -self.beta))
 
 
 class InstanceNormalization(ImageOp, code=OperationCode.INSTANCE_NORMALIZATION, level=3):

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.codes import FuseCode, OperationCode
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32
 from nnapi_py.declare.dtypes import FLOATS, QUANT8S, QUANT16_SYMM, beyond, typings
 from nnapi_py.declare.rules import same_quantization
 from nnapi_py.declare.slots import ACTIVATION, LAYOUT, Form, Slot, flag, group, tensor
@@ -57,3 +58,9 @@ class L2Pool2D(Pool, code=OperationCode.L2_POOL_2D):
     """The root of the mean square under the window."""
 
     types = typings(*FLOATS)
+
+    @decomposition()
+    @in_float32
+    def as_average_pool(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        mean = b.average_pool_2d(b.mul(x, x), **vars(self) | {"activation": FuseCode.NONE})
+        return b.add(b.sqrt(mean), 0, activation=self.activation)

@@ -3,17 +3,22 @@
 These operations have up to 56 tensors, so they go by role rather than by position.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from enum import IntEnum
-from typing import ClassVar, TypeAlias, TypeVar
+from typing import ClassVar, TypeAlias, TypeVar, cast
+
+import numpy as np
 
 from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.decomposition import REAL, Builder, Symbol, always, decomposition, in_float32
 from nnapi_py.declare.dtypes import FLOATS, typings
 from nnapi_py.declare.op import REQUIRED, Method, Op, arguments
+from nnapi_py.declare.recurrence import Recurrence
 from nnapi_py.declare.sizes import Sizes
 from nnapi_py.declare.slots import INPUT, OUTPUT, Form, Parameter, Slot, flag, scalar, tensor
 
@@ -22,6 +27,7 @@ _Operand = TypeVar("_Operand")
 Layer: TypeAlias = Mapping[str, _Operand]
 
 DIRECTIONS = ("forward ", "backward ")
+_MAX_UNROLLED_STEPS = 64
 
 
 class CellActivation(IntEnum):
@@ -33,6 +39,25 @@ class CellActivation(IntEnum):
     RELU6 = 3
     TANH = 4
     SIGMOID = 6
+
+
+def activated(b: Builder, x: Symbol, activation: CellActivation) -> Symbol:
+    """Return a cell's activation function of `x`."""
+    name = "logistic" if activation is CellActivation.SIGMOID else activation.name
+    return x if activation is CellActivation.NONE else cast("Symbol", getattr(b, name)(x))
+
+
+def product(b: Builder, x: Symbol, weights: Symbol, bias: Symbol | None = None) -> Symbol:
+    """Return `x @ weights.T + bias` over the last axis of `x`."""
+    units = weights.type.dims[0]
+    rows = b.fully_connected(x, weights, bias or b.constant(np.zeros(units), x.type))
+    return rows if x.type.rank == 2 else b.reshape(rows, shape=(*x.type.dims[:-1], units))
+
+
+def stored_as(b: Builder, results: Sequence[Symbol], out: Sequence[OperandType]) -> list[Symbol]:
+    """Return the results, which were computed in float32 or int32, in their outputs' types."""
+    pairs = zip(results, out, strict=False)
+    return [x if x.type.code is wanted.code else b.cast(x, out=wanted) for x, wanted in pairs]
 
 
 CELL_ACTIVATION = scalar("activation", parse=CellActivation)
@@ -103,6 +128,14 @@ class Recurrent(Op):
         states = [x for name, x in self.by_role(inputs).items() if name.endswith("state")]
         return super().output_type(role, code, [*states, *inputs])
 
+    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
+        # Counts the states as well, which are small beside the weights.
+        return math.prod(inputs[0].dims[:-1]) * sum(x.size for x in inputs[1:] if x.rank == 2)
+
+    def recurrence(self, b: Builder, layer: Layer[Symbol]) -> Recurrence:
+        """Return the cell of one direction, in terms of other operations."""
+        raise NotImplementedError
+
 
 class OverSequence(Recurrent):
     """Runs over [time, batch, size] if `time_major`, else over [batch, time, size]."""
@@ -125,6 +158,25 @@ class OverSequence(Recurrent):
 
     def infer(self, *tensors: OperandType | None) -> list[Shape]:
         return [*self.layer_shapes(self.by_role(tensors))]
+
+    def scan(
+        self, b: Builder, tensors: Sequence[Symbol | None], run: Callable[..., list[Symbol]]
+    ) -> list[Symbol]:
+        """Return the results, with `run`, a method of Recurrence, to go through time."""
+        return run(self.recurrence(b, self.by_role(tensors)), b, 1 - self.time_major, False)
+
+    @decomposition(exact=always)
+    def as_loop(self, b: Builder, *tensors: Symbol, out: list[OperandType]) -> list[Symbol] | None:
+        if tensors[0].type.dims[1 - self.time_major] == 1:
+            return None
+        return stored_as(b, self.scan(b, tensors, Recurrence.loop), out)
+
+    @decomposition(exact=always)
+    def unrolled(self, b: Builder, *tensors: Symbol, out: list[OperandType]) -> list[Symbol] | None:
+        length = tensors[0].type.dims[1 - self.time_major]
+        if not 0 < length <= _MAX_UNROLLED_STEPS:
+            return None
+        return stored_as(b, self.scan(b, tensors, Recurrence.unrolled), out)
 
 
 class Bidirectional(OverSequence):
@@ -168,6 +220,20 @@ class Bidirectional(OverSequence):
         outputs = [merged] if self.merge_outputs else [forward, backward]
         return [*outputs, *forward_states, *backward_states]
 
+    def scan(
+        self, b: Builder, tensors: Sequence[Symbol | None], run: Callable[..., list[Symbol]]
+    ) -> list[Symbol]:
+        (forward, *forward_states), (backward, *backward_states) = (
+            run(self.recurrence(b, layer), b, 1 - self.time_major, is_backward)
+            for layer, is_backward in zip(self.layers(tensors), (False, True), strict=True)
+        )
+        outputs = (
+            [b.concatenation(forward, backward, axis=2)]
+            if self.merge_outputs
+            else [forward, backward]
+        )
+        return [*outputs, *forward_states, *backward_states]
+
 
 def _has_auxiliary_weights(layer: Layer[_Operand]) -> bool:
     return any("auxiliary" in role and role.endswith("weights") for role in layer)
@@ -190,6 +256,19 @@ class RnnCell(Recurrent):
         "hidden state": ("batch", "units"),
     }
 
+    def recurrence(self, b: Builder, layer: Layer[Symbol]) -> Recurrence:
+        layer = {role: b.convert(x, REAL) for role, x in layer.items()}
+        drive = product(b, layer["input"], layer["weights"], layer["bias"])
+        if "auxiliary input" in layer:
+            drive = b.add(drive, product(b, layer["auxiliary input"], layer["auxiliary weights"]))
+
+        def step(drive: Symbol, state: Symbol) -> list[Symbol]:
+            total = b.add(drive, product(b, state, layer["recurrent weights"]))
+            return [activated(b, total, self.activation)]
+
+        state = b.reshape(layer["hidden state"], shape=(-1, layer["bias"].type.size))
+        return Recurrence(drive, [state], step)
+
 
 class Rnn(RnnCell, code=OperationCode.RNN):
     """One step of a fully connected recurrent layer. Its output is also its new state."""
@@ -199,6 +278,11 @@ class Rnn(RnnCell, code=OperationCode.RNN):
     def infer(self, *tensors: OperandType) -> list[Shape]:
         sizes = self.measure(self.by_role(tensors))
         return [(sizes["batch"], sizes["units"])] * 2
+
+    @decomposition(exact=always)
+    def as_products(self, b: Builder, *tensors: Symbol, out: list[OperandType]) -> list[Symbol]:
+        (state,) = self.recurrence(b, self.by_role(tensors)).once()
+        return stored_as(b, [state, state], out)
 
 
 class UnidirectionalSequenceRnn(
@@ -274,3 +358,24 @@ class Svdf(Op, code=OperationCode.SVDF):
         if state.size != batch * time_weights.size:
             sizes.match(state, "state", "batch", "filters * memory")
         return [(batch, time_weights.size), (batch, sizes["units"])]
+
+    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
+        return inputs[0].dims[0] * (inputs[1].size + inputs[2].size)
+
+    @decomposition()
+    @in_float32
+    def as_products(self, b: Builder, *tensors: Symbol, out: list[OperandType]) -> list[Symbol]:
+        x, feature_weights, time_weights, bias, state = tensors
+        (batch, units), (filters, memory) = out[1].dims, time_weights.type.dims
+        history = b.reshape(product(b, x, feature_weights), shape=(batch, filters, 1))
+        if memory > 1:
+            past = b.reshape(state, shape=(batch, filters, memory))
+            past = b.slice(past, begin=(0, 0, 0), size=(-1, -1, memory - 1))
+            history = b.concatenation(past, history, axis=2)
+        filtered = b.reshape(b.mul(history, time_weights), shape=(batch, units, -1))
+        total = b.reduce_sum(filtered, axes=(2,))
+        padded = b.pad(history, paddings=((0, 0), (0, 0), (0, 1)))
+        new_state = b.reshape(
+            b.slice(padded, begin=(0, 0, 1), size=(-1, -1, -1)), shape=(batch, -1)
+        )
+        return [new_state, activated(b, b.add(total, bias) if bias else total, self.activation)]

@@ -125,3 +125,18 @@ def test_quantized_16bit_lstm():
     assert results[0].shape == (BATCH, UNITS)
     assert_near(results[0], cell, expected_cell, 0.003)
     assert_near(results[1], output, expected_output, 1 / 128)
+
+
+@pytest.mark.parametrize("length", [0, 1, 5])
+def test_a_sequence_is_its_steps_one_after_another(length):
+    layer, _ = integer_layer("peephole norm", (BATCH, length, INPUT_SIZE), output_zero_point=4)
+    op, x = IntegerSequenceLstm(hidden_zero_point=4), layer["input"]
+    types = [layer[role].type for role in ("output state", "output state", "cell state")]
+    outputs, *finals = run_layer(op, layer, out=types)
+    assert outputs.shape == (BATCH, length, UNITS)
+    for time in range(length):
+        step = tensor(x.data[:, time : time + 1], scale=STEP, zero_point=x.type.zero_point)
+        output, *states = run_layer(op, layer | {"input": step}, out=types)
+        layer["output state"].data, layer["cell state"].data = states
+        assert np.array_equal(output[:, 0], outputs[:, time])
+    assert np.array_equal(finals[1], layer["cell state"].data)

@@ -8,7 +8,7 @@ from nnapi_py.kernels import base
 from nnapi_py.kernels.decomposed import decomposed, evaluate
 from nnapi_py.ops import BY_NAME
 from tests.ops.decomposition_cases import CASES
-from tests.support import run_op, tensor
+from tests.support import run_op
 
 
 def has_own_kernel(kind):
@@ -43,7 +43,7 @@ def test_a_decomposition_computes_its_operation(name):
         op, inputs, declared = CASES[kind](np.random.default_rng(seed), kind)
         expected = run_op(op, *inputs, out=declared)
         expected = [expected] if op.has_one_output else expected
-        declared = declared or [tensor(y).type for y in expected]
+        declared = declared or [inputs[0].type] * len(expected)
         outputs = tuple(t.with_shape(y.shape) for t, y in zip(declared, expected, strict=True))
         types = tuple(x and x.type for x in inputs)
         if (model := trace(decomposition, op, types, outputs)) is None:

@@ -63,6 +63,8 @@ class OperationMethods(ControlFlowMethods):
         """Decodes an SSD's boxes and suppresses the overlapping ones. Unused places hold zeros."""
     def div(self, a: TensorLike, b: TensorLike, *, activation: Literal['none', 'relu', 'relu1', 'relu6'] = 'none', quantization: Quantization = None) -> Tensor:
         """a / b. Integers are rounded down, and give 0 where b is 0."""
+    def dynamic_update_slice(self, x: TensorLike, update: TensorLike, starts: TensorLike) -> Tensor:
+        """The input with `update` written at `starts`, which are clamped so that it fits."""
     def elu(self, x: TensorLike, alpha: float = 1.0) -> Tensor:
         """x, or below zero alpha * (exp(x) - 1)."""
     def embedding_lookup(self, lookups: TensorLike, values: TensorLike) -> Tensor:
