@@ -32,7 +32,7 @@ class Builder(Protocol):
         """Return a function that appends the operation of this name, as in `b.add(x, 1)`.
 
         Its positional arguments are the tensors, where a number is a constant of the other
-        tensors' type. Its keywords are the operation's fields, and `out`, the result's type.
+        tensors' type. Its keywords are the operation's fields, and `out`, the results' types.
         """
 
     def split(self, x: Symbol, *, axis: int, count: int) -> list[Symbol]:
@@ -77,6 +77,11 @@ def never(inputs: OperandTypes, outputs: OperandTypes) -> bool:
 def unless_quantized(inputs: OperandTypes, outputs: OperandTypes) -> bool:
     """Exact unless a result is quantised, and so could be off by a step."""
     return not any(output.is_quantized for output in outputs)
+
+
+def unless_requantized(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> bool:
+    """Exact if the result has the first input's scale and zero point."""
+    return inputs[0].quantization == outputs[0].quantization
 
 
 class Decomposition(NamedTuple):

@@ -1,5 +1,6 @@
 """Reads and checks parameters that arrive as small tensors: axes, sizes and paddings."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -63,6 +64,11 @@ def margin_totals(pairs: Margins, role: str, length: int) -> Dims:
     """What each of `length` axes gains or loses at its two ends together."""
     require_length(pairs, role, length)
     return tuple(sum(checked_sizes(pair, role)) for pair in pairs)
+
+
+def around_axis(dims: Dims, axis: int) -> Dims:
+    """Return the shape of rank 3 that merges the axes before `axis`, and those after it."""
+    return math.prod(dims[:axis]), dims[axis], math.prod(dims[axis + 1 :])
 
 
 def with_axis(dims: Dims, axis: int, *sizes: int) -> Dims:

@@ -113,14 +113,12 @@ class ModelBuilder:
             raise AttributeError(f"there is no operation {name.upper()}")
         return partial(self._call, kind)
 
-    def _call(
-        self, kind: type[Op], *tensors: Argument, out: OperandType | None = None, **fields: Any
-    ) -> Any:
+    def _call(self, kind: type[Op], *tensors: Argument, out: Any = None, **fields: Any) -> Any:
         computed = {field: x for field, x in fields.items() if isinstance(x, Operand)}
         op = kind(**fields | dict.fromkeys(computed, ()))
         inputs = _with_constants(tensors)
-        types = [out] if out else output_types(op, [x and x.type for x in inputs])
-        outputs = list(map(Operand, types))
+        types = out or output_types(op, [x and x.type for x in inputs])
+        outputs = list(map(Operand, [out] if isinstance(out, OperandType) else types))
         self.append(op, inputs, outputs, computed)
         return outputs[0] if kind.has_one_output else outputs
 

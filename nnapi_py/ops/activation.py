@@ -1,10 +1,14 @@
 """Activation functions."""
 
+import math
+from dataclasses import replace
 from typing import ClassVar
+
+import numpy as np
 
 from nnapi_py.core.codes import FuseCode, OperationCode
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32
+from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32, never
 from nnapi_py.declare.dtypes import FLOATS, QUANT8S, QUANT16_SYMM, beyond, typings
 from nnapi_py.declare.op import arguments
 from nnapi_py.declare.rules import output_quantization, same_quantization, up_to_4d
@@ -98,9 +102,20 @@ class LeakyRelu(Unary, name="LEAKY_RELU"):
     method = arguments("alpha", quantization="same")
 
     @decomposition()
+    def as_quantized_prelu(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
+        if x.type.code not in QUANT8S or not self.alpha:
+            return None
+        steps = replace(x.type, scale=float(np.float32(abs(self.alpha))), zero_point=1)
+        return b.prelu(x, b.constant([2 if self.alpha > 0 else 0], steps), out=out)
+
+    @decomposition()
     @in_float32
     def as_prelu(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
         return b.prelu(x, self.alpha)
+
+
+# A weighted fit of logit(normal distribution(6 t)) / t, as a polynomial in t ** 2, for |t| <= 1.
+_GELU_TERMS = (9.574611, 15.696412, -0.5152935, -30.926771, 79.995476, -96.819435, 47.15767)
 
 
 class Gelu(Unary, name="GELU"):
@@ -111,6 +126,27 @@ class Gelu(Unary, name="GELU"):
     forms = (Form((INPUT, flag("approximate"))),)
     method = arguments(quantization="same")
 
+    @decomposition()
+    @in_float32
+    def as_tanh(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
+        if not self.approximate:
+            return None
+        factor = math.sqrt(2 / math.pi)
+        inner = b.mul(x, b.add(b.mul(b.mul(x, x), 0.044715 * factor), factor))
+        return b.mul(b.mul(x, 0.5), b.add(b.tanh(inner), 1))
+
+    @decomposition(exact=never)
+    @in_float32
+    def as_logistic_of_a_polynomial(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
+        if self.approximate:
+            return None
+        t = b.relu1(b.mul(x, 1 / 6))
+        square = b.mul(t, t)
+        total = b.add(b.mul(square, _GELU_TERMS[-1]), _GELU_TERMS[-2])
+        for term in _GELU_TERMS[-3::-1]:
+            total = b.add(b.mul(total, square), term)
+        return b.mul(x, b.logistic(b.mul(total, t)))
+
 
 class Prelu(Binary, code=OperationCode.PRELU, level=3):
     """x, or below zero alpha * x, where alpha is a tensor that broadcasts."""
@@ -118,3 +154,8 @@ class Prelu(Binary, code=OperationCode.PRELU, level=3):
     forms = (Form((INPUT, tensor("alpha"))),)
     types = ACTIVATION_TYPES
     method = arguments(quantization="same")
+
+    @decomposition()
+    @in_float32
+    def as_two_relus(self, b: Builder, x: Symbol, alpha: Symbol, out: OperandType) -> Symbol:
+        return b.add(b.relu(x), b.mul(b.relu(b.mul(x, -1)), b.mul(alpha, -1)))

@@ -8,8 +8,16 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, broadcast
 from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare import dtypes
-from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32
-from nnapi_py.declare.dtypes import FLOATS, INT32, INT64, QUANT8S, QUANT16_SYMM, beyond, typings
+from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32, never
+from nnapi_py.declare.dtypes import (
+    FLOATS,
+    INT32,
+    INT64,
+    QUANT8S,
+    QUANT16_SYMM,
+    beyond,
+    typings,
+)
 from nnapi_py.declare.op import Limit, Op, Rule, arguments
 from nnapi_py.declare.rules import output_scale_above_product, up_to_4d
 from nnapi_py.declare.slots import ACTIVATION, Form, tensor
@@ -73,6 +81,10 @@ class Sub(Arithmetic, code=OperationCode.SUB, level=2):
         *beyond(INT64, QUANT16_SYMM),
     )
 
+    @decomposition()
+    def as_sum(self, b: Builder, x: Symbol, y: Symbol, out: OperandType) -> Symbol:
+        return b.add(x, b.mul(y, -1), activation=self.activation)
+
 
 class Mul(Arithmetic, code=OperationCode.MUL):
     """a * b."""
@@ -128,9 +140,19 @@ class SquaredDifference(Binary, name="SQUARED_DIFFERENCE"):
 class FloorDiv(Binary, name="FLOOR_DIV"):
     """a / b, rounded down."""
 
+    @decomposition()
+    @in_float32
+    def as_floor(self, b: Builder, x: Symbol, y: Symbol, out: OperandType) -> Symbol | None:
+        return b.floor(b.div(x, y)) if out.code in FLOATS else None
+
 
 class FloorMod(Binary, name="FLOOR_MOD"):
     """What FLOOR_DIV leaves over, which has the sign of b."""
+
+    @decomposition(exact=never)
+    @in_float32
+    def as_difference(self, b: Builder, x: Symbol, y: Symbol, out: OperandType) -> Symbol:
+        return b.sub(x, b.mul(b.floor_div(x, y), y))
 
 
 class Atan2(Binary, name="ATAN2"):

@@ -1,8 +1,9 @@
 """Operations that give or take truth values: comparisons, logic and SELECT."""
 
 from nnapi_py.core.codes import OperationCode
-from nnapi_py.core.types import OperandTypes
+from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare import dtypes
+from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
 from nnapi_py.declare.dtypes import BOOL8, FLOATS, INT32, INT64, QUANT8S, QUANT16_SYMM, typings
 from nnapi_py.declare.op import arguments
 from nnapi_py.declare.slots import Form, tensor
@@ -73,3 +74,10 @@ class Select(Elementwise, code=OperationCode.SELECT, level=3):
     types = (*typings(*FLOATS, INT32, *QUANT8S), *dtypes.beyond(INT64, BOOL8, QUANT16_SYMM))
     android_checks = (_same_shapes,)
     method = arguments(quantization="same")
+
+    @decomposition(exact=always)
+    def with_equal_shapes(self, b: Builder, *inputs: Symbol, out: OperandType) -> Symbol:
+        tensors = (
+            x if x.type.dims == out.dims else b.broadcast_to(x, shape=out.dims) for x in inputs
+        )
+        return b.select(*tensors, out=out)

@@ -7,6 +7,7 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare import dtypes
+from nnapi_py.declare.decomposition import REAL, Builder, Symbol, always, decomposition
 from nnapi_py.declare.dtypes import (
     BOOL8,
     FLOATS,
@@ -71,6 +72,18 @@ class Cast(Conversion, code=OperationCode.CAST, level=3):
     ) -> OperandType:
         return OperandType(code, scale=1.0)
 
+    @decomposition(exact=always)
+    def as_select(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
+        return (
+            b.select(x, b.constant([1], out), b.constant([0], out))
+            if x.type.code is BOOL8
+            else None
+        )
+
+    @decomposition(exact=always)
+    def as_comparison(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
+        return b.not_equal(x, 0) if out.code is BOOL8 else None
+
 
 class Quantize(Conversion, code=OperationCode.QUANTIZE, level=3):
     """The nearest numbers that the output can stand for. Beyond NNAPI it also requantises."""
@@ -81,6 +94,10 @@ class Quantize(Conversion, code=OperationCode.QUANTIZE, level=3):
     )
     accepts_empty = True
     method = arguments("dtype", "quantization")
+
+    @decomposition()
+    def through_float32(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        return b.quantize(b.convert(x, REAL), out=out)
 
 
 class Dequantize(Conversion, code=OperationCode.DEQUANTIZE):

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Self
+
+import numpy as np
 
 from nnapi_py.core.codes import FuseCode, Layout, OperationCode, PaddingCode
 from nnapi_py.core.errors import OpFailedError, require
@@ -10,14 +13,33 @@ from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, as_nhwc, from_nhwc
 from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare import slots
+from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32
 from nnapi_py.declare.dtypes import FLOAT32, FLOATS, PER_CHANNEL, QUANT8, QUANT8S, typings
 from nnapi_py.declare.op import HIDDEN, REQUIRED, Limit, Op, arguments
 from nnapi_py.declare.rules import output_scale_above_product, require_dims, require_rank
-from nnapi_py.declare.slots import ACTIVATION, LAYOUT, B, Form, Slot, W, flag, scalar, tensor
+from nnapi_py.declare.slots import (
+    ACTIVATION,
+    LAYOUT,
+    B,
+    Form,
+    Slot,
+    W,
+    flag,
+    scalar,
+    tensor,
+)
 from nnapi_py.declare.vectors import checked_sizes, require_length, row
 from nnapi_py.declare.weights import MIXED_TYPINGS, bias_scale_is_product, scales_along
 from nnapi_py.ops import window
-from nnapi_py.ops.window import ONE, Axis, Edges, Size, Window, WindowOp, require_positive
+from nnapi_py.ops.window import (
+    ONE,
+    Axis,
+    Edges,
+    Size,
+    Window,
+    WindowOp,
+    require_positive,
+)
 
 _TYPINGS = (*typings(*FLOATS, *QUANT8S), *typings(*QUANT8S, W=PER_CHANNEL), *MIXED_TYPINGS)
 _OUTPUT_SHAPE = slots.vector("output_shape")
@@ -288,3 +310,27 @@ class Conv3D(Op, name="CONV_3D"):
 
     def multiply_adds(self, inputs: OperandTypes, output: OperandType) -> int:
         return output.size * inputs[1].size // output.dims[4]
+
+    @decomposition()
+    @in_float32
+    def as_2d_convolutions(
+        self, b: Builder, x: Symbol, weights: Symbol, bias: Symbol | None, out: OperandType
+    ) -> Symbol:
+        """Each tap along the depth is a CONV_2D, with the frames that it meets as the batch."""
+        frames = self.axes(x.type, weights.type)[0]
+        (batch, _, *image), (_, *area, depth, filters) = x.type.dims, weights.type.dims
+        x = b.reshape(x, shape=(batch, frames.size, -1))
+        if frames.before or frames.after:
+            x = b.pad(x, paddings=((0, 0), (frames.before, frames.after), (0, 0)))
+        window = {"stride": Size(*self.stride[:0:-1]), "dilation": Size(*self.dilation[:0:-1])}
+        zeros, terms = b.constant(np.zeros(filters), x.type), []
+        taps = b.split(
+            b.reshape(weights, shape=(-1, area[1], depth, filters)), axis=0, count=frames.taps
+        )
+        for number, tap in enumerate(taps):
+            places = number * frames.dilation + np.arange(frames.steps) * frames.stride
+            images = b.reshape(b.gather(x, b.constant(places), axis=1), shape=(-1, *image))
+            tensors = images, b.transpose(tap, axes=(3, 0, 1, 2)), zeros
+            terms.append(b.conv_2d(*tensors, padding=self.padding, **window))
+        total = b.add(reduce(b.add, terms), bias or zeros, activation=self.activation)
+        return b.reshape(total, shape=out.dims)

@@ -1,7 +1,9 @@
 """Operations that take or give tensors of indexes."""
 
+import math
 import operator
 from collections.abc import Sequence
+from functools import reduce
 from typing import ClassVar
 
 import numpy as np
@@ -11,12 +13,12 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
+from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition, never
 from nnapi_py.declare.dtypes import BOOL8, INT64, or_any_type, typings
 from nnapi_py.declare.op import Op, arguments
 from nnapi_py.declare.rules import require_dims
 from nnapi_py.declare.slots import INPUT, Form, N, T, scalar, tensor
-from nnapi_py.declare.vectors import checked_sizes, row, single, with_axis
+from nnapi_py.declare.vectors import around_axis, checked_sizes, row, single, with_axis
 from nnapi_py.ops.arithmetic import NUMBERS
 from nnapi_py.ops.rearrangement import Rearrangement
 
@@ -51,6 +53,16 @@ class Gather(Rearrangement, code=OperationCode.GATHER, level=3):
         )
         return with_axis(x.dims, axis, *indices.dims[shared:])
 
+    @decomposition(exact=always)
+    def with_flat_indices(
+        self, b: Builder, x: Symbol, indices: Symbol, out: OperandType
+    ) -> Symbol | None:
+        if self.shared(indices.type):
+            return None
+        dims, axis = x.type.dims, self.axis % x.type.rank
+        table = b.reshape(x, shape=around_axis(dims, axis)) if len(dims) > 3 else x
+        return b.gather(table, b.reshape(indices, shape=(-1,)), axis=1 if len(dims) > 3 else axis)
+
 
 def _slices_at(indices: OperandType, dims: Dims) -> Dims:
     """The shape of the slices of a tensor that the rows of `indices` point to."""
@@ -68,6 +80,14 @@ class GatherNd(Rearrangement, name="GATHER_ND"):
 
     def infer(self, x: OperandType, indices: OperandType) -> Dims:
         return _slices_at(indices, x.dims)
+
+    @decomposition(exact=never)  # a coordinate that is out of range may go unnoticed
+    def as_gather(self, b: Builder, x: Symbol, indices: Symbol, out: OperandType) -> Symbol:
+        dims = x.type.dims[: indices.type.dims[-1]]
+        first, *others = b.split(b.reshape(indices, shape=(-1, len(dims))), axis=1, count=len(dims))
+        for column, size in zip(others, dims[1:], strict=True):
+            first = b.add(b.mul(first, size), column)
+        return b.gather(b.reshape(x, shape=(math.prod(dims), -1)), first)
 
 
 class ScatterNd(Op, name="SCATTER_ND"):
@@ -136,3 +156,28 @@ class DynamicUpdateSlice(Op, name="DYNAMIC_UPDATE_SLICE"):
             f"the update is {update}; expected it to fit within the input {x}",
         )
         return x.dims
+
+    @decomposition(exact=always)
+    def as_select(
+        self, b: Builder, x: Symbol, update: Symbol, starts: Symbol, out: OperandType
+    ) -> Symbol | None:
+        if (
+            not update.type.size
+            or len({x.type.quantization, update.type.quantization, out.quantization}) > 1
+        ):
+            return None
+        masks = []
+        for axis, (size, length) in enumerate(zip(out.dims, update.type.dims, strict=True)):
+            if length < size:
+                start = b.minimum(
+                    b.maximum(b.slice(starts, begin=(axis,), size=(1,)), 0), size - length
+                )
+                places = b.sub(b.constant(range(size), starts.type), start)
+                nearest = b.minimum(b.maximum(places, 0), length - 1)
+                update = b.gather(update, nearest, axis=axis)
+                masks.append(
+                    b.reshape(
+                        b.equal(places, nearest), shape=with_axis((1,) * out.rank, axis, size)
+                    )
+                )
+        return b.select(reduce(b.logical_and, masks), update, x) if masks else update

@@ -1,6 +1,8 @@
 """Joins tensors along an axis, and takes them apart again."""
 
+import math
 from collections.abc import Sequence
+from itertools import accumulate
 
 from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperationCode
@@ -9,6 +11,7 @@ from nnapi_py.core.limits import MAX_OPERANDS
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.text import counted
 from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
 from nnapi_py.declare.op import Limit, arguments
 from nnapi_py.declare.rules import same_quantization, up_to_4d
 from nnapi_py.declare.slots import INPUT, UP_TO_4D, Form, scalar, tensor
@@ -61,6 +64,11 @@ class Concatenation(Joining, code=OperationCode.CONCATENATION):
         _require_shapes(inputs, (*dims[:axis], None, *dims[axis + 1 :]))
         return with_axis(dims, axis, sum(x.dims[axis] for x in inputs))
 
+    @decomposition(exact=always)
+    def without_empty_inputs(self, b: Builder, *inputs: Symbol, out: OperandType) -> Symbol | None:
+        kept = [x for x in inputs if x.type.size]
+        return b.concatenation(*kept, axis=self.axis % out.rank, out=out) if kept else None
+
 
 def _one_rank_below_output(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     expected = len(outputs[0].shape or ()) - 1
@@ -85,6 +93,12 @@ class Pack(Joining, code=OperationCode.PACK, level=6):
         _require_shapes(inputs, dims)
         return (*dims[:axis], len(inputs), *dims[axis:])
 
+    @decomposition(exact=always)
+    def as_concatenation(self, b: Builder, *inputs: Symbol, out: OperandType) -> Symbol:
+        # With the later axes merged, so that the result may have one more than NNAPI joins.
+        rows = math.prod(out.dims[: self.axis % out.rank])
+        return b.concatenation(*(b.reshape(x, shape=(rows, -1)) for x in inputs), axis=1, out=out)
+
 
 def _an_output_for_each_part(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     if sum(output.size for output in outputs) != inputs[0].size:
@@ -107,6 +121,17 @@ class Splitting(Rearrangement):
     def infer(self, x: OperandType) -> list[Shape]:
         axis = normalize_axis(self.axis, x.rank)
         return [with_axis(x.dims, axis, length) for length in self.lengths(x.dims[axis])]
+
+    @decomposition(exact=always)
+    def as_slices(self, b: Builder, x: Symbol, out: list[OperandType]) -> list[Symbol]:
+        dims, axis = x.type.dims, self.axis % x.type.rank
+        lengths, origin = self.lengths(dims[axis]), (0,) * len(dims)
+        return [
+            b.slice(
+                x, begin=with_axis(origin, axis, end - length), size=with_axis(dims, axis, length)
+            )
+            for length, end in zip(lengths, accumulate(lengths), strict=True)
+        ]
 
 
 class Split(Splitting, code=OperationCode.SPLIT, level=3):
@@ -171,3 +196,7 @@ class Unpack(Splitting, name="UNPACK"):
     @property
     def output_count(self) -> int:
         return self.count
+
+    @decomposition(exact=always)
+    def as_split(self, b: Builder, x: Symbol, out: list[OperandType]) -> list[Symbol]:
+        return b.split(x, axis=self.axis, count=self.count) if self.count > 1 else [x]

@@ -8,7 +8,15 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare import dtypes
-from nnapi_py.declare.dtypes import FLOAT32, FLOATS, INT32, QUANT8, beyond, typings
+from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
+from nnapi_py.declare.dtypes import (
+    FLOAT32,
+    FLOATS,
+    INT32,
+    QUANT8,
+    beyond,
+    typings,
+)
 from nnapi_py.declare.op import Op, Rule
 from nnapi_py.declare.rules import require_rank, same_quantization
 from nnapi_py.declare.sizes import Sizes
@@ -40,6 +48,10 @@ class EmbeddingLookup(Op, code=OperationCode.EMBEDDING_LOOKUP):
         require_rank(lookups, "list of lookups", 1)
         require(values.rank >= 2, f"the values tensor is {values}; expected rank 2 or more")
         return (*lookups.dims, *values.dims[1:])
+
+    @decomposition(exact=always)
+    def as_gather(self, b: Builder, lookups: Symbol, values: Symbol, out: OperandType) -> Symbol:
+        return b.gather(values if values.type.code is out.code else b.convert(values, out), lookups)
 
 
 def _hits_are_plain(_: OperandTypes, outputs: OperandTypes) -> str | None:

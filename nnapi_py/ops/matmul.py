@@ -2,19 +2,31 @@
 
 import math
 
+import numpy as np
+
 from nnapi_py.core.codes import FuseCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, broadcast
 from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare import dtypes
-from nnapi_py.declare.dtypes import FLOAT32, FLOATS, QUANT8_SIGNED, QUANT16_SYMM, beyond, typings
+from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
+from nnapi_py.declare.dtypes import (
+    FLOAT32,
+    FLOATS,
+    INT32,
+    QUANT8_SIGNED,
+    QUANT16_SYMM,
+    beyond,
+    typings,
+)
 from nnapi_py.declare.op import Limit, Op, arguments
 from nnapi_py.declare.rules import output_scale_above_product, require_dims, require_rank
 from nnapi_py.declare.slots import ACTIVATION, B, Form, W, flag, tensor
 from nnapi_py.declare.weights import MIXED_TYPINGS, bias_scale_is_product, scales_along
 
 _ANDROID_RANKS = range(2, 5)
+_MAX_UNROLLED_MATRICES = 64
 _FULLY_CONNECTED = Form((tensor("input"), tensor("weights", W), tensor("bias", B), ACTIVATION))
 
 
@@ -72,6 +84,24 @@ class FullyConnected(Op, code=OperationCode.FULLY_CONNECTED):
     def multiply_adds(self, inputs: OperandTypes, output: OperandType) -> int:
         return output.size * inputs[1].dims[1]
 
+    @decomposition(exact=always)
+    def on_rows(
+        self, b: Builder, x: Symbol, weights: Symbol, bias: Symbol, out: OperandType
+    ) -> Symbol:
+        rows = b.reshape(x, shape=(-1, weights.type.dims[1]))
+        return b.fully_connected(rows, weights, bias, out=out, **vars(self) | {"keep_dims": False})
+
+    @decomposition()
+    def as_1x1_convolution(
+        self, b: Builder, x: Symbol, weights: Symbol, bias: Symbol, out: OperandType
+    ) -> Symbol | None:
+        if not x.type.is_quantized:
+            return None
+        units, depth = weights.type.dims
+        pixels = b.reshape(x, shape=(1, 1, -1, depth))
+        filters = b.reshape(weights, shape=(units, 1, 1, depth))
+        return b.conv_2d(pixels, filters, bias, activation=self.activation, out=out)
+
 
 def _batches_of_first(inputs: OperandTypes, outputs: OperandTypes) -> str | None:
     a, b = inputs
@@ -112,6 +142,31 @@ class BatchMatmul(Op, code=OperationCode.BATCH_MATMUL, level=6):
 
     def multiply_adds(self, inputs: OperandTypes, output: OperandType) -> int:
         return output.size * _matrix(inputs[0], self.transpose_a)[1]
+
+    @decomposition()
+    def as_fully_connected(
+        self, b: Builder, x: Symbol, y: Symbol, out: OperandType
+    ) -> Symbol | None:
+        is_shared, batches = math.prod(y.type.dims[:-2]) == 1, out.dims[:-2]
+        count = 1 if is_shared else math.prod(batches)
+        if x.type.code is not y.type.code or count > _MAX_UNROLLED_MATRICES:
+            return None
+
+        def matrices(z: Symbol, transposes: bool) -> list[Symbol]:
+            """Return `count` matrices, each with rows to be multiplied."""
+            *own, rows, columns = z.type.dims
+            if not is_shared and math.prod(own) != count:
+                z = b.broadcast_to(z, shape=(*batches, rows, columns))
+            if transposes:
+                z = b.transpose(b.reshape(z, shape=(-1, rows, columns)), axes=(0, 2, 1))
+            z = b.reshape(z, shape=(-1, rows if transposes else columns))
+            return b.split(z, axis=0, count=count) if count > 1 else [z]
+
+        sums = OperandType(INT32, scale=float(np.float32(x.type.scale * y.type.scale)))
+        bias = b.constant(np.zeros(out.dims[-1]), sums if x.type.is_quantized else x.type)
+        pairs = zip(matrices(x, self.transpose_a), matrices(y, not self.transpose_b), strict=True)
+        products = [b.fully_connected(rows, weights, bias, out=out) for rows, weights in pairs]
+        return b.concatenation(*products) if count > 1 else products[0]
 
 
 def _matrix(operand: OperandType, transposed: bool) -> Dims:

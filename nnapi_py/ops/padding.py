@@ -1,12 +1,16 @@
 """Padding, with a constant or a mirror image."""
 
 from enum import IntEnum
+from typing import Any, cast
+
+import numpy as np
 
 from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
 from nnapi_py.declare.dtypes import FLOATS, QUANT8S, or_any_type, typings
 from nnapi_py.declare.op import REQUIRED, Limit, arguments
 from nnapi_py.declare.rules import same_quantization, up_to_4d
@@ -86,3 +90,13 @@ class MirrorPad(Padding, code=OperationCode.MIRROR_PAD, level=7):
                 found = f"the padding of axis {axis} is {list(pair)}"
                 raise OpFailedError(f"{found}; expected {most} at most, which can be mirrored")
         return dims
+
+    @decomposition(exact=always)
+    def as_gathers(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        for axis, pair in enumerate(self.paddings):
+            if any(pair):
+                places = np.pad(
+                    np.arange(x.type.dims[axis]), pair, cast("Any", self.mode.name.lower())
+                )
+                x = b.gather(x, b.constant(places), axis=axis)
+        return x

@@ -8,6 +8,7 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
 from nnapi_py.declare.op import Limit, Op, Rule, arguments
 from nnapi_py.declare.rules import same_quantization, up_to_4d
 from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
@@ -92,6 +93,15 @@ class Reverse(Rearrangement, code=OperationCode.REVERSE, level=7):
         require_length(self.axes, "axes", 1)
         require_from_front(self.axes)
 
+    @decomposition(exact=always)
+    def as_strided_slice(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        rank, reversed_axes = x.type.rank, {axis % x.type.rank for axis in self.axes}
+        strides = tuple(-1 if axis in reversed_axes else 1 for axis in range(rank))
+        zeros, every = (0,) * rank, 2**rank - 1
+        return b.strided_slice(
+            x, begin=zeros, end=zeros, strides=strides, begin_mask=every, end_mask=every
+        )
+
 
 class ChannelShuffle(Rearrangement, code=OperationCode.CHANNEL_SHUFFLE, level=3):
     """Cuts `axis` into `groups` and interleaves them."""
@@ -137,3 +147,9 @@ class BroadcastTo(Rearrangement, name="BROADCAST_TO"):
         if shapes.broadcast(x.dims, dims) != dims:
             raise OpFailedError(f"the input is {x}, which is larger than the shape {list(dims)}")
         return dims
+
+    @decomposition(exact=always)
+    def as_tile(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        dims = shapes.extend_rank(x.type.dims, out.rank)
+        multiples = tuple(size if own == 1 else 1 for own, size in zip(dims, out.dims, strict=True))
+        return b.tile(b.reshape(x, shape=dims), multiples=multiples)

@@ -4,21 +4,25 @@ import math
 from collections.abc import Sequence
 from typing import ClassVar
 
+import numpy as np
+
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition, in_float32, never
 from nnapi_py.declare.dtypes import BOOL8, FLOAT32, FLOATS, INT32, INT64, QUANT8S, beyond, typings
 from nnapi_py.declare.op import Op, Rule, arguments
 from nnapi_py.declare.rules import same_quantization, up_to_4d
 from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, N, flag, scalar, tensor
-from nnapi_py.declare.vectors import row, single, with_axis
+from nnapi_py.declare.vectors import around_axis, row, single, with_axis
 from nnapi_py.ops.arithmetic import NUMBERS
 
 # A float32 sum of this many terms is off by at most 6e-5 of the sum of their magnitudes.
 MAX_TERMS_IN_ORDER = 1024
 
+_MAX_TRIANGLE = 1024
 _OR_ANY_NUMBER = (*beyond(*NUMBERS), *beyond(*NUMBERS, N=INT64))
 
 
@@ -82,6 +86,10 @@ class ReduceAll(Reduction, code=OperationCode.REDUCE_ALL, level=3):
     """Whether every element along `axes` is true."""
 
     types = typings(BOOL8)
+
+    @decomposition(exact=always)
+    def as_any(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        return b.logical_not(b.reduce_any(b.logical_not(x), **vars(self)))
 
 
 class ReduceAny(Reduction, code=OperationCode.REDUCE_ANY, level=3):
@@ -160,3 +168,16 @@ class Cumsum(Op, name="CUMSUM"):
     def infer(self, x: OperandType) -> Dims:
         normalize_axis(self.axis, x.rank)
         return x.dims
+
+    @decomposition(exact=never)  # a NaN or an infinity reaches every total
+    @in_float32
+    def as_triangular_product(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
+        before, length, after = around_axis(x.type.dims, self.axis % x.type.rank)
+        if length > _MAX_TRIANGLE:
+            return None
+        triangle = np.tri(length, k=-int(self.exclusive))
+        weights = b.constant(triangle.T if self.reverse else triangle, x.type)
+        rows = b.transpose(b.reshape(x, shape=(before, length, after)), axes=(0, 2, 1))
+        totals = b.fully_connected(rows, weights, b.constant(np.zeros(length), x.type))
+        totals = b.transpose(b.reshape(totals, shape=(before, after, length)), axes=(0, 2, 1))
+        return b.reshape(totals, shape=out.dims)

@@ -8,7 +8,15 @@ from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.dtypes import FLOATS, INT32, QUANT8S, or_any_type, typings
+from nnapi_py.declare.dtypes import (
+    FLOATS,
+    INT32,
+    PER_CHANNEL,
+    QUANT8S,
+    beyond,
+    or_any_type,
+    typings,
+)
 from nnapi_py.declare.op import Op, Rule, arguments
 from nnapi_py.declare.rules import same_quantization, up_to_4d
 from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
@@ -25,13 +33,21 @@ class Reshaping(Op):
     android_checks: ClassVar[Sequence[Rule]] = (same_quantization,)
 
 
+def _keeps_channels(inputs: Sequence[OperandType], outputs: Sequence[OperandType]) -> str | None:
+    (x,), (output,) = inputs, outputs
+    if x.channels and x.dims[: x.channels.axis + 1] != output.dims[: x.channels.axis + 1]:
+        return f"the output is {output}; expected the sizes of {x} up to its axis of scales"
+    return None
+
+
 class Reshape(Reshaping, code=OperationCode.RESHAPE):
     """The same elements in `shape`, where one size may be -1 for whatever is left."""
 
     shape: tuple[int, ...]
 
     forms = (Form((INPUT_UP_TO_4D, flattened("shape"))),)
-    types = or_any_type(*typings(*FLOATS, *QUANT8S), *typings(INT32, level=6))
+    types = or_any_type(*typings(*FLOATS, *QUANT8S), *typings(INT32, level=6), *beyond(PER_CHANNEL))
+    checks = (_keeps_channels,)
 
     def infer(self, x: OperandType) -> Dims:
         dims = checked_sizes(self.shape, "shape", least=-1)

@@ -5,15 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.codes import Layout, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.quantization import round_half_away
 from nnapi_py.core.shapes import Dims, from_nhwc
 from nnapi_py.core.types import Array, OperandType
+from nnapi_py.declare.decomposition import (
+    Builder,
+    Symbol,
+    decomposition,
+    in_float32,
+    unless_requantized,
+)
 from nnapi_py.declare.dtypes import FLOATS, QUANT8S, QUANT16_SYMM, beyond, typings
 from nnapi_py.declare.rules import same_quantization
 from nnapi_py.declare.slots import LAYOUT, Form, S, flag, group, tensor, vector
+from nnapi_py.declare.vectors import with_axis
 from nnapi_py.ops.window import ImageOp, Size, require_positive
 
 
@@ -87,6 +95,10 @@ class Resize(ImageOp):
         step = np.float32(source - ends) / np.float32(target - ends)
         return (np.arange(target, dtype=np.float32) + 0.5 * self.half_pixel_centers) * step
 
+    def image_axes(self) -> tuple[int, int]:
+        """Return the axes of the rows and the columns."""
+        return (1, 2) if self.layout is Layout.NHWC else (2, 3)
+
 
 class ResizeBilinear(Resize, code=OperationCode.RESIZE_BILINEAR):
     """Each output pixel blends the four input pixels round it."""
@@ -100,6 +112,23 @@ class ResizeBilinear(Resize, code=OperationCode.RESIZE_BILINEAR):
         upper = np.ceil(places).clip(0, source - 1)
         return Neighbours(lower.astype(np.intp), upper.astype(np.intp), places - lower)
 
+    @decomposition()
+    @in_float32
+    def as_gathers(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        for axis in self.image_axes():
+            shares = self.neighbours(x.type.dims[axis], out.dims[axis]).shares
+            shape = with_axis((1, 1, 1, 1), axis, -1)
+            x = b.add(
+                *(
+                    b.mul(
+                        b.gather(x, b.constant(places), axis=axis),
+                        b.constant(weights.reshape(shape), x.type),
+                    )
+                    for places, weights in shares
+                )
+            )
+        return x
+
 
 class ResizeNearestNeighbor(Resize, code=OperationCode.RESIZE_NEAREST_NEIGHBOR, level=3):
     """Each output pixel copies one input pixel."""
@@ -112,3 +141,9 @@ class ResizeNearestNeighbor(Resize, code=OperationCode.RESIZE_NEAREST_NEIGHBOR, 
         whole = round_half_away(places) if self.align_corners else np.floor(places)
         indexes: Array = np.minimum(whole.astype(np.intp), source - 1)
         return indexes
+
+    @decomposition(exact=unless_requantized)
+    def as_gathers(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        for axis in self.image_axes():
+            x = b.gather(x, b.constant(self.nearest(x.type.dims[axis], out.dims[axis])), axis=axis)
+        return b.convert(x, out)

@@ -1,7 +1,7 @@
 """Takes a part of a tensor."""
 
 from types import EllipsisType
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,12 @@ from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.core.unknown_size import UnknownSize
+from nnapi_py.declare.decomposition import (
+    Builder,
+    Symbol,
+    always,
+    decomposition,
+)
 from nnapi_py.declare.rules import up_to_4d
 from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
 from nnapi_py.declare.vectors import require_length, row
@@ -29,23 +35,56 @@ class Slicing(Rearrangement):
         """The checked numpy index for an input of this shape."""
         raise NotImplementedError
 
-    def infer(self, x: OperandType) -> Dims:
-        entries = list(self.subscript(x.dims))
+    def _entries(self, x: OperandType) -> list[slice | int | None]:
+        """Return the subscript with an entry for every axis, and no `...`."""
+        entries: list[Any] = list(self.subscript(x.dims))
         spare = x.rank - sum(entry not in (None, ...) for entry in entries)
-        failure = f"the input {x} has no such slice"
-        require(spare >= 0 and entries.count(...) <= 1, f"{failure}: there are too many entries")
+        require(
+            spare >= 0 and entries.count(...) <= 1,
+            f"the input {x} has no such slice: there are too many entries",
+        )
         at = entries.index(...) if ... in entries else len(entries)
-        entries[at : at + 1] = [slice(None)] * spare
+        return [*entries[:at], *[slice(None)] * spare, *entries[at + 1 :]]
+
+    def ranges(self, x: OperandType) -> list[range]:
+        """Return the indexes that it takes along each axis of the input."""
+        entries = (entry for entry in self._entries(x) if entry is not None)
+        taken = (range(size)[entry] for size, entry in zip(x.dims, entries, strict=True))
+        return [range(each, each + 1) if isinstance(each, int) else each for each in taken]
+
+    def infer(self, x: OperandType) -> Dims:
         sizes, dims = iter(x.dims), []
-        for entry in entries:
+        for entry in self._entries(x):
             size: Any = 1 if entry is None else next(sizes)
             if isinstance(entry, int):
-                require(-size <= entry < size, f"{failure}: index {entry} is out of bounds")
+                require(
+                    -size <= entry < size, f"the input {x} has no index {entry} along that axis"
+                )
             elif isinstance(size, UnknownSize):
                 dims.append(size.another())
             else:
-                dims.append(len(range(size)[cast("slice", entry or slice(None))]))
+                dims.append(len(range(size)[entry or slice(None)]))
         return tuple(dims)
+
+    @decomposition(exact=always)
+    def as_plain_strided_slice(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
+        ranges = self.ranges(x.type)
+        if not (out.size and ranges):
+            return None
+        # A negative end counts from the back, so this one stands for "past the first".
+        ends = (
+            each[-1] + 1 if each.step > 0 else each[-1] - 1 if each[-1] else -size - 1
+            for each, size in zip(ranges, x.type.dims, strict=True)
+        )
+        begin, strides = tuple(each.start for each in ranges), tuple(each.step for each in ranges)
+        return b.strided_slice(x, begin=begin, end=tuple(ends), strides=strides)
+
+    @decomposition(exact=always)
+    def as_gathers(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        for axis, taken in enumerate(self.ranges(x.type)):
+            if taken != range(x.type.dims[axis]):
+                x = b.gather(x, b.constant(taken), axis=axis)
+        return x
 
 
 class Slice(Slicing, code=OperationCode.SLICE, level=3):
@@ -126,3 +165,10 @@ class StridedSlice(Slicing, code=OperationCode.STRIDED_SLICE, level=2):
             if self.shrink_axis_mask >> axis & 1 and (len(taken) != 1 or taken.step < 0):
                 found = f"axis {axis} is to shrink, but its slice is {taken}"
                 raise OpFailedError(f"{found}; expected one element and a stride above 0")
+
+    @decomposition(exact=always)
+    def as_slice(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
+        ranges = self.ranges(x.type)
+        if not ranges or any(each.step != 1 for each in ranges):
+            return None
+        return b.slice(x, begin=tuple(each.start for each in ranges), size=tuple(map(len, ranges)))

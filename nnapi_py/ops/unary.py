@@ -1,8 +1,10 @@
 """Mathematical functions of one number."""
 
+import math
+
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.decomposition import Builder, Symbol, decomposition
+from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32, never
 from nnapi_py.declare.dtypes import FLOATS, INT32, QUANT8S, QUANT16_SYMM, beyond, typings
 from nnapi_py.declare.op import arguments
 from nnapi_py.declare.rules import up_to_4d
@@ -29,17 +31,31 @@ class Abs(Unary, code=OperationCode.ABS, level=3):
     types = (*typings(*FLOATS), *typings(INT32, level=4), *beyond(*NUMBERS))
     method = arguments(quantization="same")
 
+    @decomposition()
+    @in_float32
+    def as_two_relus(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        return b.add(b.relu(x), b.relu(b.mul(x, -1)))
+
 
 class Neg(Rescaling, code=OperationCode.NEG, level=3):
     """-x."""
 
     types = (*typings(*FLOATS, INT32), *beyond(*NUMBERS))
 
+    @decomposition()
+    def as_product(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        return b.mul(x, -1)
+
 
 class Sign(Unary, name="SIGN"):
     """-1, 0 or 1."""
 
     types = typings(*NUMBERS)
+
+    @decomposition()
+    @in_float32
+    def as_selects(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        return b.select(b.greater(x, 0), 1, b.select(b.less(x, 0), -1, b.abs(x)))
 
 
 class Square(Rescaling, name="SQUARE"):
@@ -77,6 +93,11 @@ class Sin(Rescaling, code=OperationCode.SIN, level=3):
 class Cos(Rescaling, name="COS"):
     """The cosine of an angle in radians."""
 
+    @decomposition(exact=never)
+    @in_float32
+    def as_sine(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        return b.sin(b.add(x, math.pi / 2))
+
 
 class Floor(Unary, code=OperationCode.FLOOR):
     """The greatest whole number that is not above x."""
@@ -87,6 +108,11 @@ class Floor(Unary, code=OperationCode.FLOOR):
 
 class Ceil(Unary, name="CEIL"):
     """The least whole number that is not below x."""
+
+    @decomposition()
+    @in_float32
+    def as_floor(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        return b.neg(b.floor(b.neg(x)))
 
 
 class Round(Unary, name="ROUND"):

@@ -3,8 +3,10 @@
 import numpy as np
 
 from nnapi_py.core.codes import FuseCode, Layout, PaddingCode
+from nnapi_py.declare.vectors import with_axis
 from nnapi_py.ops import BY_NAME
 from nnapi_py.ops.lstm import LstmCell
+from nnapi_py.ops.padding import MirrorMode
 from nnapi_py.ops.recurrent import DIRECTIONS, Bidirectional, CellActivation, OverSequence
 from nnapi_py.ops.window import Size
 from tests.kernels.plain_cells import INPUT_SIZE, lstm_shapes, rnn_shapes
@@ -107,7 +109,170 @@ def fill(rng, kind):
     return kind(shape=some_shape(rng), value=pick(rng, -3, 0, 7)), [], [out]
 
 
+def some_dtype(rng):
+    return pick(rng, *REALS, "int32", "bool")
+
+
+def moving(fields, ranks=(1, 2, 3, 5)):
+    """The operation on one tensor of any type. `fields` draws its fields from the shape."""
+
+    def case(rng, kind):
+        x = some_tensor(rng, some_shape(rng, ranks), some_dtype(rng))
+        return kind(**fields(rng, x.data.shape)), [x], None
+
+    return case
+
+
+def some_axis(rng, dims):
+    return int(rng.integers(-len(dims), len(dims)))
+
+
+def parts_fields(name):
+    def fields(rng, dims):
+        size = dims[axis := some_axis(rng, dims)]
+        return {"axis": axis, name: (int(rng.integers(size + 1)), -1) if name == "sizes" else size}
+
+    return fields
+
+
+def slice_fields(rng, dims):
+    begin = tuple(int(rng.integers(size)) for size in dims)
+    return {"begin": begin, "size": tuple(pick(rng, -1, 1) for _ in dims)}
+
+
+def strided_fields(rng, dims):
+    count = int(rng.integers(1, len(dims) + 1))
+    strides = tuple(pick(rng, 1, 1, 1, 2, -1, -2) for _ in range(count))
+    masks = {
+        f"{name}_mask": int(rng.integers(2**count)) for name in ("begin", "end", "shrink_axis")
+    }
+    masks[pick(rng, "ellipsis_mask", "new_axis_mask")] = pick(rng, 0, 1)
+    begin, end = (
+        tuple(pick(rng, *ends) for _ in range(count)) for ends in ((0, -1), (0, 2, 9, -9))
+    )
+    return {"begin": begin, "end": end, "strides": strides, **masks}
+
+
+def mirror_fields(rng, dims):
+    paddings = tuple(tuple(rng.integers(size, size=2).tolist()) for size in dims)
+    return {"paddings": paddings, "mode": pick(rng, *MirrorMode)}
+
+
+def joining(rng, kind):
+    dims, dtype = some_shape(rng), some_dtype(rng)
+    axis, lengths = int(rng.integers(len(dims))), (2, 0, 1)
+    shapes = [dims if kind.name == "PACK" else with_axis(dims, axis, n) for n in lengths]
+    return kind(axis=axis), [some_tensor(rng, shape, dtype) for shape in shapes], None
+
+
+def select(rng, kind):
+    dims, dtype = some_shape(rng), some_dtype(rng)
+    dtypes = "bool", dtype, dtype
+    inputs = [some_tensor(rng, dims[rng.integers(len(dims) + 1) :], each) for each in dtypes]
+    return kind(), inputs, [inputs[1].type]
+
+
+def gather(rng, kind):
+    x, count = some_tensor(rng, some_shape(rng, (2, 3, 5)), pick(rng, *REALS, "int32")), 3
+    dims = x.data.shape
+    if kind.name == "GATHER_ND":
+        return kind(), [x, tensor(rng.integers(dims[:2], size=(count, 2)), "int32")], None
+    if kind.name == "EMBEDDING_LOOKUP":
+        return kind(), [tensor(rng.integers(dims[0], size=count), "int32"), x], [x.type]
+    axis = some_axis(rng, dims)
+    indices = tensor(rng.integers(dims[axis], size=some_shape(rng, (0, 1, 2))), "int32")
+    return kind(axis=axis), [x, indices], None
+
+
+def update_slice(rng, kind):
+    x = some_tensor(rng, some_shape(rng), pick(rng, *FLOATS, "int32"))
+    update = some_tensor(rng, rng.integers(x.data.shape) + 1, x.data.dtype.name)
+    return kind(), [x, update, tensor(rng.integers(-2, 5, x.data.ndim), "int32")], None
+
+
+def fully_connected(rng, kind):
+    dtype = pick(rng, "float32", "int8")
+    x, weights = some_tensor(rng, (2, 3, 4), dtype), some_tensor(rng, (5, 4), dtype, 0.5)
+    if dtype == "int8":
+        weights = tensor(weights.data, channels=(0, rng.uniform(0.001, 0.004, 5)))
+    bias = some_tensor(rng, (5,), "int32" if dtype == "int8" else dtype)
+    op = kind(keep_dims=pick(rng, False, True), activation=pick(rng, *FuseCode))
+    return op, [x, weights, bias], None
+
+
+def batch_matmul(rng, kind):
+    op = kind(transpose_a=pick(rng, False, True), transpose_b=pick(rng, False, True))
+    dtype, matrices = (
+        pick(rng, *FLOATS, "int8"),
+        [((2, 3), op.transpose_a), ((3, 4), op.transpose_b)],
+    )
+    inputs = [
+        some_tensor(rng, (*pick(rng, (), (3,), (2, 1), (2, 3)), *dims[:: 1 - 2 * flips]), dtype, 1)
+        for dims, flips in matrices
+    ]
+    return op, inputs, None
+
+
+def conv_3d(rng, kind):
+    stride, dilation = (tuple(rng.integers(1, 3, 3).tolist()) for _ in range(2))
+    op = kind(
+        stride=stride,
+        dilation=dilation,
+        padding=pick(rng, *PaddingCode),
+        activation=pick(rng, *FuseCode),
+    )
+    shapes = (2, 5, 6, 7, 2), (*rng.integers(1, 4, 3), 2, 3), (3,)
+    inputs = [some_tensor(rng, shape, spread=0.5) for shape in shapes]
+    return op, [*inputs[:2], pick(rng, inputs[2], None)], None
+
+
+def nonzero_divisor(rng, kind):
+    op, (x, y), out = elementwise(2, ("float32", "int32"))(rng, kind)
+    return op, [x, tensor(np.where(np.abs(y.data) < 1, 3, y.data))], out
+
+
+def conversion(sources, targets):
+    def case(rng, kind):
+        x, out = (some_tensor(rng, (2, 3), pick(rng, *dtypes)) for dtypes in (sources, targets))
+        return kind(), [x], [out.type]
+
+    return case
+
+
+_RESIZE = unary(
+    (4,),
+    size=(Size(5, 2), Size(1, 7)),
+    align_corners=(False, True),
+    half_pixel_centers=(False, True),
+    layout=tuple(Layout),
+)
 _BY_NAME = {
+    **dict.fromkeys(("ABS", "NEG"), elementwise(dtypes=(*REALS, "int32"))),
+    **dict.fromkeys(("CEIL", "SIGN", "COS"), elementwise(dtypes=FLOATS)),
+    **dict.fromkeys(("FLOOR_DIV", "FLOOR_MOD"), nonzero_divisor),
+    **dict.fromkeys(("CONCATENATION", "PACK"), joining),
+    **dict.fromkeys(("GATHER", "GATHER_ND", "EMBEDDING_LOOKUP"), gather),
+    **dict.fromkeys(("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"), _RESIZE),
+    "GELU": elementwise(approximate=(False, True)),
+    "PRELU": elementwise(2),
+    "SUB": elementwise(2, (*REALS, "int32"), activation=tuple(FuseCode)),
+    "CAST": conversion(("bool", "bool", "float32", "int32"), ("bool", "float32", "int32", "uint8")),
+    "QUANTIZE": conversion(REALS, ("uint8", "int8")),
+    "SELECT": select,
+    "SPLIT": moving(parts_fields("count")),
+    "UNPACK": moving(parts_fields("count")),
+    "SPLIT_V": moving(parts_fields("sizes")),
+    "SLICE": moving(slice_fields),
+    "STRIDED_SLICE": moving(strided_fields),
+    "MIRROR_PAD": moving(mirror_fields),
+    "REVERSE": moving(lambda rng, dims: {"axes": (some_axis(rng, dims),)}),
+    "BROADCAST_TO": moving(lambda rng, dims: {"shape": (2, *(3 if n == 1 else n for n in dims))}),
+    "DYNAMIC_UPDATE_SLICE": update_slice,
+    "REDUCE_ALL": unary((2, 3), ("bool",), axes=((0,), (-1, 0)), keep_dims=(False, True)),
+    "CUMSUM": unary((1, 3), FLOATS, axis=(0, -1), exclusive=(False, True), reverse=(False, True)),
+    "FULLY_CONNECTED": fully_connected,
+    "BATCH_MATMUL": batch_matmul,
+    "CONV_3D": conv_3d,
     **{name: recurrent for name in BY_NAME if name.endswith(("RNN", "LSTM"))},
     "SVDF": svdf,
     "ONE_HOT": one_hot,
