@@ -61,9 +61,10 @@ demo-android: $(INSTALLED_FOR_DEMOS)
 	cd build/android && ./forecast
 
 CYCLES ?= 4000
-benchmark-c: build/benchmarks/c_api build/benchmarks/chains
+benchmark-c: build/benchmarks/c_api build/benchmarks/gil_wait build/benchmarks/chains
 	$< $(CYCLES)
 	$< $(CYCLES) nnapi-jit
+	build/benchmarks/gil_wait
 	build/benchmarks/chains
 
 clean:
@@ -86,7 +87,7 @@ build/%: examples/%.c examples/builder.h $(INSTALLED_FOR_DEMOS)
 
 build/benchmarks/%: benchmarks/%.c benchmarks/measure.h examples/builder.h $(INSTALLED)
 	mkdir -p $(@D)
-	$(CC) $(CFLAGS) $< -o $@ -pthread $(shell $(BIN)/nnapi config --cflags --libs)
+	$(CC) $(CFLAGS) $< -o $@ -pthread -ldl $(shell $(BIN)/nnapi config --cflags --libs)
 
 build/digits/held_out.bin: examples/digits/data.py | $(INSTALLED_FOR_DEMOS)
 	mkdir -p $(@D)

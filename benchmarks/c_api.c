@@ -19,18 +19,6 @@ static ANeuralNetworksExecution* reusable;
 static float ones[COUNT], reused_output[COUNT];
 static int file;
 
-/* Three ADDs, which multiply by 8. */
-static ANeuralNetworksCompilation* compile(void) {
-    struct builder b = {0};
-    CHECK(ANeuralNetworksModel_create(&b.model));
-    struct image input = image(&b, SIDE, 1), x = input;
-    for (int i = 0; i < 3; i++) x = add(&b, x, x, ANEURALNETWORKS_FUSED_NONE);
-    finish_model(&b, input.index, x.index);
-    ANeuralNetworksCompilation* compilation = compile_for(b.model, device);
-    free_model(&b);
-    return compilation;
-}
-
 static void expect_eights(const float* output) {
     if (output[0] != 8 || output[COUNT - 1] != 8) errx(1, "the result is wrong");
 }
@@ -54,7 +42,7 @@ static void create_compute_free(void) {
 /* A model, a compilation, a memory, an execution, two events and a fence, all new. */
 static void everything(void) {
     float output[COUNT] = {0};
-    ANeuralNetworksCompilation* compilation = compile();
+    ANeuralNetworksCompilation* compilation = compile_additions(SIDE, device);
     ANeuralNetworksMemory* memory;
     CHECK(ANeuralNetworksMemory_createFromFd(BYTES, PROT_READ, file, 0, &memory));
     ANeuralNetworksExecution* execution;
@@ -116,10 +104,6 @@ static int descriptor_count(void) {
     return count;
 }
 
-static int ascending(const void* a, const void* b) {
-    return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
-}
-
 /* Prints the median batch's time and the growth after a warm-up. Returns whether it was flat. */
 static bool measure(const char* name, void (*cycle)(void), long cycles, int thread_count) {
     run_batch(cycle, cycles / BATCHES, thread_count);
@@ -141,7 +125,7 @@ int main(int argc, char** argv) {
     for (int i = 0; i < COUNT; i++) ones[i] = 1;
     file = memfd_create("ones", 0);
     if (write(file, ones, BYTES) != BYTES) err(1, "cannot fill the shared memory");
-    shared = compile();
+    shared = compile_additions(SIDE, device);
     reusable = bind_buffers(shared, ones, BYTES, reused_output, BYTES);
 
     bool flat = measure("compute a reusable execution", compute_again, cycles, 1);

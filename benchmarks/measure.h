@@ -31,4 +31,22 @@ static inline ANeuralNetworksCompilation* compile_for(ANeuralNetworksModel* mode
     return compilation;
 }
 
+/* Three ADDs on a square image, which multiply it by 8. */
+static inline ANeuralNetworksCompilation* compile_additions(uint32_t side,
+                                                            const ANeuralNetworksDevice* device) {
+    struct builder b = {0};
+    CHECK(ANeuralNetworksModel_create(&b.model));
+    struct image input = image(&b, side, 1), x = input;
+    for (int i = 0; i < 3; i++) x = add(&b, x, x, ANEURALNETWORKS_FUSED_NONE);
+    finish_model(&b, input.index, x.index);
+    ANeuralNetworksCompilation* compilation = compile_for(b.model, device);
+    free_model(&b);
+    return compilation;
+}
+
+/* Compares two doubles, for qsort. */
+static inline int ascending(const void* a, const void* b) {
+    return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
+}
+
 #endif

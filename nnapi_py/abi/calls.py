@@ -69,7 +69,15 @@ def _checked(body: Callable[..., Any], hints: dict[str, Any]) -> Callable[..., i
         given[-1][0] = handles.issue(value) if gives_handle else value
         return None
 
-    return call
+    if has_result or [place for place, _ in required] != [0] or not kinds:
+        return call
+    (_, kind), lookup = kinds[0], handles.lookup
+
+    def call_on_one_handle(handle: Any, *rest: Any) -> Any:
+        target = lookup(handle)
+        return body(target, *rest) if type(target) is kind else call(handle, *rest)
+
+    return call_on_one_handle
 
 
 def _is_handle(hint: Any) -> bool:

@@ -34,6 +34,9 @@ _serials = itertools.count(_FIRST, _STEP)
 _live: dict[Any, Any] = {}
 _blocks: set[Any] = set()
 
+# Returns the object behind a handle, or None.
+lookup = _live.get
+
 
 def issue(target: Handled) -> Any:
     """A new handle, which keeps `target` alive until it is released."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from threading import Lock
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from nnapi_py.compiler.program import Program
 from nnapi_py.core import shapes
 from nnapi_py.core.errors import Error, OpFailedError
 from nnapi_py.core.types import Array
+from nnapi_py.execution.plan import Plan
 from nnapi_py.host.gate import gate
-from nnapi_py.runtime.recorder import Recorder
+
+_Layout: TypeAlias = tuple[np.dtype[Any], shapes.Dims]
 
 
 class SharedState:
@@ -30,11 +33,16 @@ class Runner:
     def __init__(self, program: Program, state: SharedState) -> None:
         spec, folder = program.spec, program.settings.capture
         self._program, self._state = program, state
-        self._recorder = Recorder(folder, spec) if folder else None
+        self._recorder = None
+        if folder:
+            from nnapi_py.runtime.recorder import Recorder
+
+            self._recorder = Recorder(folder, spec)
         self._types = spec.types(spec.inputs)
         self._is_static = all(operand.is_static for operand in self._types)
-        self._is_plain = self._is_static and not spec.state_count and not folder
-        self._layouts = [(x.dtype, x.shape) for x in self._types[: -spec.state_count or None]]
+        self._is_plain = not spec.state_count and not folder
+        # The dtypes and shapes of the last run's inputs, which need no second check, and its plan.
+        self._last: tuple[list[_Layout], Plan] | None = None
         # Variables go by name. The state of a recurrent layer is this graph's alone.
         self._keys: list[Hashable] = [(x.container, x.name) for x in spec.variables]
         self._keys += [object() for _ in range(spec.state_count - len(spec.variables))]
@@ -46,32 +54,21 @@ class Runner:
     ) -> list[Array]:
         """Return the visible outputs. `tensors` are the inputs, as the caller names them."""
         try:
-            arrays = self._arrays(tensors, positional, named)
-            with gate:
+            last = self._last
+            if last and not named and _match(positional, last[0]):
+                arrays = cast("Sequence[Array]", positional)
                 if self._is_plain:
-                    return self._program.plan.run(arrays)
-                return self._run_with_state(arrays) if self._keys else self._compute(arrays)
+                    with gate:
+                        return last[1].run(arrays)
+            else:
+                values = enumerate(in_order(tensors, positional, named))
+                arrays = [as_input(value, tensors[place], place) for place, value in values]
+            with gate:
+                return self._run_with_state(arrays) if self._keys else self._compute(arrays, [])
         except Error:
             raise
         except Exception as cause:
             raise as_error(cause) from cause
-
-    def _arrays(
-        self, tensors: Sequence[Tensor], positional: Sequence[object], named: Mapping[str, object]
-    ) -> Sequence[Array]:
-        if not named and len(positional) == len(self._layouts):
-            ready = [
-                array
-                for array, layout in zip(positional, self._layouts)  # noqa: B905
-                if type(array) is np.ndarray
-                and (array.dtype, array.shape) == layout
-                and (flags := array.flags).c_contiguous
-                and flags.aligned
-            ]
-            if len(ready) == len(positional):
-                return ready
-        values = in_order(tensors, positional, named)
-        return [as_input(value, tensors[place], place) for place, value in enumerate(values)]
 
     def _run_with_state(self, arrays: Sequence[Array]) -> list[Array]:
         values = self._state.values
@@ -84,15 +81,27 @@ class Runner:
                     raise OpFailedError(
                         f"the variable {variable.name!r} is {found}; expected {wanted}"
                     )
-            results = self._compute([*arrays, *state])
+            results = self._compute(arrays, state)
             count = len(results) - len(state)
             values.update(zip(self._keys, results[count:]))  # noqa: B905
         return results[:count]
 
-    def _compute(self, arrays: Sequence[Array]) -> list[Array]:
-        if self._is_static:
-            plan = self._program.plan
+    def _compute(self, inputs: Sequence[Array], state: list[Array]) -> list[Array]:
+        arrays = [*inputs, *state]
+        if self._is_static and self._last:
+            plan = self._last[1]
         else:
             pairs = zip(self._types, arrays, strict=True)
-            plan = self._program.plan_for(tuple(like.with_shape(x.shape) for like, x in pairs))
+            plan = self._program.plan_for([like.with_shape(x.shape) for like, x in pairs])
+            self._last = [(x.dtype, x.shape) for x in inputs], plan
         return self._recorder.run(plan, arrays) if self._recorder else plan.run(arrays)
+
+
+def _match(values: Sequence[object], layouts: list[_Layout]) -> bool:
+    """Whether the values are arrays of these dtypes and shapes, which a plan can read in place."""
+    for value, layout in zip(values, layouts):  # noqa: B905
+        if type(value) is not np.ndarray or (value.dtype, value.shape) != layout:
+            return False
+        if not ((flags := value.flags).c_contiguous and flags.aligned):
+            return False
+    return len(values) == len(layouts)

@@ -9,7 +9,6 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.ir.control_flow import Nested
 from nnapi_py.ir.graph import Graph, Node
 from nnapi_py.ir.spec import ModelSpec
-from nnapi_py.passes.loops.inlining import inline
 from nnapi_py.passes.loops.nodes import NodeList
 from nnapi_py.passes.propagation import propagate
 
@@ -49,6 +48,8 @@ class ControlFlowInliner:
         self._refused.add(node)  # so that no later pass tries it again
         if self.settings.dump_tensors or self._is_wanted_elsewhere(node, name):
             return None
+        from nnapi_py.passes.loops.inlining import inline
+
         nodes = inline(node, outer, self.propagate) if _is_small_enough(node.models) else None
         return nodes if nodes and all(self._assign(part, name) for part in nodes) else None
 

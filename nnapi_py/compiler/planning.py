@@ -14,7 +14,7 @@ from nnapi_py.execution.frame_layout import Task, lay_out_frame, separate_output
 from nnapi_py.execution.plan import Plan
 from nnapi_py.execution.steps import CompiledStep, JoinStep, variables
 from nnapi_py.execution.tensor_dump import DumpedStep, TensorDump
-from nnapi_py.execution.trace import TracedStep, trace_at
+from nnapi_py.host.cpus import cpu_quota
 from nnapi_py.ir.graph import Graph, Node, Value
 from nnapi_py.ir.spec import ModelSpec
 from nnapi_py.memory.subtensors import Parent, find_parents
@@ -55,7 +55,8 @@ class Planner:
             in_order=settings.executor in ("linear", "interpreter"),
         )
         in_numpy = [node for part in lowered.partitions if not part.is_fused for node in part.nodes]
-        blas_limit = settings.threads if any(map(_may_use_blas_threads, in_numpy)) else None
+        uses_blas = any(map(_may_use_blas_threads, in_numpy))
+        blas_limit = (settings.threads or cpu_quota()) if uses_blas else None
         return Plan(layout, settings.executor, blas_limit, output_order, graph)
 
     def _groups(self, lowered: Lowered) -> list[list[Node]]:
@@ -87,9 +88,13 @@ class Planner:
     def _observed(
         self, tasks: Sequence[Task], inputs: set[Value], dump: TensorDump | None
     ) -> Iterator[Task]:
-        trace = trace_at(self.settings.trace) if self.settings.trace else None
+        if self.settings.trace:
+            from nnapi_py.execution.trace import TracedStep, trace_at
+
+            trace = trace_at(self.settings.trace)
+            tasks = [task._replace(step=TracedStep(task.step, trace)) for task in tasks]
         for step, reads, writes in tasks:
-            observed = TracedStep(step, trace) if trace else step
+            observed = step
             if dump:
                 given = {position: value for position, value in enumerate(reads) if value in inputs}
                 observed = DumpedStep(observed, dump, given, writes)

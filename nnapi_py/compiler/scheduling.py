@@ -1,7 +1,6 @@
 """Gives each operation a device."""
 
 from nnapi_py.compiler.device_set import DeviceSet
-from nnapi_py.compiler.heft import narrow_by_heft
 from nnapi_py.compiler.partitioning import partition, subgraphs
 from nnapi_py.compiler.support import Options, Refusals
 from nnapi_py.core.settings import Settings
@@ -25,6 +24,8 @@ def schedule(
         reason = refusals[node.index][override]
         logger.warning("NNAPI_OP_DEVICE asks %s for %s, but %s", override, node.label, reason)
     if settings.scheduler == "heft":
+        from nnapi_py.compiler.heft import narrow_by_heft
+
         narrow_by_heft(graph, options, settings)
     while _withdraw_from_small_partitions(graph, options, refusals, device_set):
         pass

@@ -1,7 +1,11 @@
 """Devices from other packages."""
 
+import os
+import sys
 from collections.abc import Iterator, Set
-from importlib.metadata import entry_points
+from contextlib import suppress
+from importlib.machinery import PathFinder
+from pathlib import Path
 
 from nnapi_py.core.codes import DeviceTypeCode, Layout
 from nnapi_py.core.levels import LATEST, RELEASES
@@ -13,6 +17,10 @@ ENTRY_POINT_GROUP = "nnapi_py.devices"
 
 def load_plugins(taken: Set[str]) -> Iterator[Device]:
     """A device from each entry point, in the order of their names. One that fails is reported."""
+    if not _may_be_installed():
+        return
+    from importlib.metadata import entry_points
+
     for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
         try:
             device = _checked(entry.load()(), taken)
@@ -22,6 +30,25 @@ def load_plugins(taken: Set[str]) -> Iterator[Device]:
         else:
             taken = {*taken, device.name}
             yield device
+
+
+def _may_be_installed() -> bool:
+    """Whether `entry_points` could find a plug-in. It takes as long as loading a whole model."""
+    if any(hasattr(x, "find_distributions") and x is not PathFinder for x in sys.meta_path):
+        return True
+    for folder in map(Path, sys.path):
+        with suppress(OSError):
+            if folder.is_file():  # a zip
+                return True
+            for name in os.listdir(folder):  # noqa: PTH208 - making a Path of each is slow
+                if name.lower().endswith(("dist-info", "egg-info")):
+                    with suppress(OSError):
+                        if (
+                            ENTRY_POINT_GROUP.encode()
+                            in (folder / name / "entry_points.txt").read_bytes()
+                        ):
+                            return True
+    return False
 
 
 def _checked(device: object, taken: Set[str]) -> Device:

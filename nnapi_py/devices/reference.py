@@ -9,7 +9,7 @@ from nnapi_py.core.types import Array
 from nnapi_py.devices.base import Device, Executable
 from nnapi_py.ir.graph import Graph, Node
 from nnapi_py.kernels import TypedArray, compute, has_kernel
-from nnapi_py.ops.control_flow import ControlFlow
+from nnapi_py.ops.custom import Opaque
 
 REFERENCE = "nnapi-reference"
 
@@ -21,7 +21,8 @@ class ReferenceDevice(Device):
     fuses = False
 
     def decline(self, node: Node) -> str | None:
-        if has_kernel(node.kind) or issubclass(node.kind, ControlFlow):
+        # Any other operation has a kernel or parts, so the kernels need not be imported to tell.
+        if not issubclass(node.kind, Opaque) or has_kernel(node.kind):
             return None
         return "it has no kernel for this operation"
 

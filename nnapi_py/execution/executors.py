@@ -1,7 +1,6 @@
 """A plan's jobs, and the executors: the orders in which those can run."""
 
 import heapq
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,6 +10,7 @@ from typing import TypeAlias
 
 from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.execution.steps import Arrays, Step, Timing
+from nnapi_py.host.cpus import usable_cpus
 from nnapi_py.host.gate import gate
 
 # Runs all the jobs of a plan on a frame.
@@ -120,6 +120,6 @@ class Dataflow:
 EXECUTORS: dict[str, Callable[[Sequence[Job]], Executor]] = {
     "linear": linear,
     "dataflow": Dataflow,
-    "parallel": lambda jobs: Dataflow(jobs, max(2, len(os.sched_getaffinity(0)))),
+    "parallel": lambda jobs: Dataflow(jobs, max(2, usable_cpus())),
     "interpreter": linear,
 }

@@ -45,14 +45,17 @@ class Plan:
         self._constants = constants
         self._layout, self._blas_limit = layout, blas_limit
         self._execute = EXECUTORS[executor](jobs)
-        self._results = [(t.dims, t.dtype) if t.is_static else None for t in output_types]
+        self._static_results = [
+            (position, x.dims, x.dtype) for position, x in enumerate(output_types) if x.is_static
+        ]
         self._idle_arenas: list[Arrays] = []
         # A single compiled step that takes the plan's own inputs and outputs needs no frame.
-        self._is_one_call = (
+        is_one_call = (
             [type(step) for step in self.steps] == [CompiledStep]
             and [*jobs[0].reads, *jobs[0].writes] == list(range(layout.end_count))
             and not blas_limit
         )
+        self._only_call = self.steps[0].run if is_one_call else None
 
     def run(
         self,
@@ -66,17 +69,18 @@ class Plan:
         which takes a static type; for None the result is a new array.
         """
         results = self._allocate(outputs)
-        if self._blas_limit:
-            with blas_threads(self._blas_limit):
-                return self._run_frame(self._execute, inputs, results, limits)
-        if not self._is_one_call:
+        if call := self._only_call:
+            if limits is not NO_LIMITS:
+                limits.check()
+            try:
+                call(inputs, results, limits)  # type: ignore[arg-type]
+            except Exception as cause:
+                raise self.steps[0].failure(cause) from cause
+            return results
+        if not self._blas_limit:
             return self._run_frame(self._execute, inputs, results, limits)
-        limits.check()
-        try:
-            self.steps[0].run(inputs, results, limits)  # type: ignore[arg-type]
-        except Exception as cause:
-            raise self.steps[0].failure(cause) from cause
-        return results
+        with blas_threads(self._blas_limit):
+            return self._run_frame(self._execute, inputs, results, limits)
 
     def profile(self, inputs: Sequence[Array | None]) -> list[Timing]:
         """Run once, a step at a time, and return the time of each."""
@@ -94,10 +98,11 @@ class Plan:
         return self
 
     def _allocate(self, outputs: Sequence[Array | None] | None) -> Arrays:
-        if outputs is None:
-            return [result and np.empty(*result) for result in self._results]
-        pairs = zip(outputs, self._results, strict=True)
-        return [result and np.empty(*result) if x is None else x for x, result in pairs]
+        results: Arrays = [*outputs] if outputs else [None] * len(self.output_types)
+        for position, dims, dtype in self._static_results:
+            if results[position] is None:
+                results[position] = np.empty(dims, dtype)
+        return results
 
     def _run_frame(
         self, execute: Executor, inputs: Sequence[Array | None], outputs: Arrays, limits: RunLimits

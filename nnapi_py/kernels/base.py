@@ -8,8 +8,12 @@ dtype and has its size.
 
 from __future__ import annotations
 
+import importlib
+import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, final
 
 import numpy as np
@@ -65,7 +69,15 @@ def kernel(*kinds: type[Op]) -> Callable[[_Function], _Function]:
     return register
 
 
+@cache
+def _import_families() -> None:
+    """Register every kernel. A model that runs wholly on another device never needs them."""
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)], f"{__package__}."):
+        importlib.import_module(module.name)
+
+
 def _find(kind: type[Op]) -> Kernel:
+    _import_families()
     return next(_KERNELS[base] for base in kind.__mro__ if base in _KERNELS)
 
 

@@ -1,6 +1,7 @@
 """The buffers that an execution reads and writes, and Android's rules for binding them."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +14,20 @@ from nnapi_py.runtime.compilation import Compilation
 from nnapi_py.runtime.memory import Memory, OpaqueMemory, Role, Side
 from nnapi_py.runtime.operand_types import check_size
 
+# Looking up an Enum's member is slow.
+_INPUT, _OUTPUT = Side
 
-class Binding(NamedTuple):
+
+@dataclass(slots=True)
+class Binding:
     """The buffer or memory range of an input or an output. An omitted one has no `place`."""
 
     type: OperandType
     place: memoryview | Memory | None
     offset: int = 0
     length: int = 0
+    # The bytes as an array, if they are a caller's buffer of just the model's type.
+    exact: Array | None = None
 
     def array(self, dims: Dims, *, writable: bool) -> Array:
         """Return the bound bytes as an array of shape `dims`, for which they must suffice."""
@@ -35,7 +42,9 @@ class Bindings:
 
     def __init__(self, compilation: Compilation) -> None:
         self._compilation = compilation
-        self._bound: dict[Side, dict[int, Binding]] = {Side.INPUT: {}, Side.OUTPUT: {}}
+        self._inputs: dict[int, Binding] = {}
+        self._outputs: dict[int, Binding] = {}
+        self._bound = {_INPUT: self._inputs, _OUTPUT: self._outputs}
         self._padded = False
         # The memories that remember whether they were filled.
         self.opaque_inputs: list[tuple[int, OpaqueMemory]] = []
@@ -51,6 +60,13 @@ class Bindings:
         self, side: Side, index: int, given: OperandType | None, buffer: memoryview | None
     ) -> None:
         """Bind the caller's bytes, or with none omit the operand."""
+        types, layouts = self._compilation.types[side], self._compilation.layouts[side]
+        if buffer and 0 <= index < len(types) and (given is None or given == types[index]):
+            layout, bound = layouts[index], self._bound[side]
+            if layout and len(buffer) == layout.nbytes and index not in bound:
+                array = np.ndarray(layout.dims, layout.dtype, buffer)
+                bound[index] = Binding(types[index], buffer, 0, layout.nbytes, array)
+                return
         label = f"{side} {index}"
         operand = self._refine(side, index, given, label, omitted=buffer is None)
         self._require_unbound(side, index)
@@ -93,6 +109,16 @@ class Bindings:
                 index = min(set(range(len(types))).difference(bound))
                 expected = f"expected set{side.title()} or set{side.title()}FromMemory"
                 raise BadDataError(f"{side} {index}, {types[index]}, is unbound; {expected}")
+
+    def exact_arrays(self) -> tuple[list[Any], list[Any]] | None:
+        """Return the inputs and the outputs, once they are complete, if all are `exact`."""
+        sides: tuple[list[Any], list[Any]] = [], []
+        for arrays, bound in ((sides[0], self._inputs), (sides[1], self._outputs)):
+            for index in range(len(bound)):
+                if (array := bound[index].exact) is None:
+                    return None
+                arrays.append(array)
+        return sides
 
     def listed(self, side: Side) -> list[Binding]:
         """One side's bindings in order, once they are complete."""

@@ -5,10 +5,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from nnapi_py.compiler.program import Program, supported_operations
 from nnapi_py.core.codes import PreferenceCode, PriorityCode, ResultCode
 from nnapi_py.core.errors import BadDataError, Error
+from nnapi_py.core.shapes import Dims
+from nnapi_py.core.types import OperandType
 from nnapi_py.devices.base import Device
 from nnapi_py.host.gate import gate
 from nnapi_py.runtime import extensions
@@ -18,6 +23,19 @@ from nnapi_py.runtime.model import RuntimeModel
 from nnapi_py.runtime.states import BuildState, Finishable
 
 _CACHE_LINE = 64
+
+
+class BufferLayout(NamedTuple):
+    """How the bytes of an input or an output with a static type are read."""
+
+    dims: Dims
+    dtype: np.dtype[Any]
+    nbytes: int
+
+
+def _layout(type: OperandType) -> BufferLayout | None:
+    has_size = type.is_static and type.dtype.itemsize
+    return BufferLayout(type.dims, type.dtype, type.nbytes) if has_size else None
 
 
 def supported_by(model: RuntimeModel, devices: Sequence[Device]) -> list[bool]:
@@ -40,6 +58,7 @@ class Compilation(Finishable):
         self.model = model
         interface = model.spec.interface
         self.types = {Side.INPUT: interface.inputs, Side.OUTPUT: interface.outputs}
+        self.layouts = {side: list(map(_layout, types)) for side, types in self.types.items()}
         self._devices = devices
         self._settings = model.settings
         self._timeout_ns = 0

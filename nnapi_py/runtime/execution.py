@@ -21,6 +21,7 @@ from nnapi_py.runtime.request import OutputShape, Request
 
 _OK = ResultCode.NO_ERROR
 _RUNNING = ResultCode.INCOMPLETE
+_DEFAULT_LIMITS = RunLimits(loop_timeout_ns=DEFAULT_LOOP_TIMEOUT_NS)
 
 
 class Execution:
@@ -35,7 +36,7 @@ class Execution:
         self._reusable = False
         self._timed = False
         self._timeout_ns = 0
-        self._limits = RunLimits(loop_timeout_ns=DEFAULT_LOOP_TIMEOUT_NS)
+        self._limits = _DEFAULT_LIMITS
         self._attributes: set[int] = set()
         # Held during a run, and for good after one unless the execution is reusable.
         self._run_lock = Lock()

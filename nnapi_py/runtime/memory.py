@@ -22,6 +22,8 @@ class Side(StrEnum):
     INPUT = "input"
     OUTPUT = "output"
 
+    __hash__ = str.__hash__  # Enum's is written in Python, and every binding looks a side up
+
 
 class Role(NamedTuple):
     """One input or output of one compilation."""

@@ -1,7 +1,6 @@
 """A plan together with the arrays that it runs on. A reusable execution makes it only once."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 from nnapi_py.core import shapes
@@ -26,43 +25,57 @@ class Request:
     """Runs a plan. An output is computed in its buffer if it is known to fit, or else copied."""
 
     def __init__(self, compilation: Compilation, bindings: Bindings) -> None:
+        self._recorder = compilation.model.recorder
+        self._shapes: list[OutputShape] | None = None
+        # The outputs' bindings, if some output has to be copied to its buffer.
+        self._bindings: list[Binding] = []
+        if exact := bindings.exact_arrays():
+            self._plan = compilation.program.plan
+            self._inputs, self._outputs = exact
+            return
         inputs, outputs = bindings.listed(Side.INPUT), bindings.listed(Side.OUTPUT)
         self._inputs = [
             None if bound.place is None else _array(Side.INPUT, index, bound, bound.type.dims)
             for index, bound in enumerate(inputs)
         ]
-        types = tuple([None if bound.place is None else bound.type for bound in inputs])
-        self._plan = plan = compilation.program.plan_for(types)
-        recorder = compilation.model.recorder
-        self._compute = partial(recorder.run, plan) if recorder else plan.run
-        self._bindings = outputs
-        planned = plan.output_types
+        types = [None if bound.place is None else bound.type for bound in inputs]
+        self._plan = compilation.program.plan_for(types)
         self._outputs = [
             _array(Side.OUTPUT, index, bound, output.dims) if _takes(bound, output) else None
-            for index, (bound, output) in enumerate(zip(outputs, planned, strict=True))
+            for index, (bound, output) in enumerate(
+                zip(outputs, self._plan.output_types, strict=True)
+            )
         ]
-        self._is_in_place = all(array is not None for array in self._outputs)
-        self.shapes = [OutputShape(output.shape) for output in planned]
+        if any(array is None for array in self._outputs):
+            self._bindings = outputs
+
+    @property
+    def shapes(self) -> list[OutputShape]:
+        """The outputs' shapes in the last run."""
+        return self._shapes or [OutputShape(output.shape) for output in self._plan.output_types]
 
     def run(self, limits: RunLimits) -> None:
-        """Compute the outputs, and note their `shapes`."""
-        results = self._compute(self._inputs, self._outputs, limits)
-        if not self._is_in_place:
+        """Compute the outputs."""
+        if self._recorder:
+            results = self._recorder.run(self._plan, self._inputs, self._outputs, limits)
+        else:
+            results = self._plan.run(self._inputs, self._outputs, limits)
+        if self._bindings:
             self._deliver(results)
 
     def _deliver(self, results: Sequence[Array]) -> None:
         # Android stops at the first output that overflows, so later ones stay as declared.
-        self.shapes = [OutputShape(bound.type.shape) for bound in self._bindings]
+        self._shapes = [OutputShape(bound.type.shape) for bound in self._bindings]
         for index in self._plan.output_order:
             bound, result = self._bindings[index], results[index]
-            self.shapes[index] = OutputShape(result.shape)
+            self._shapes[index] = OutputShape(result.shape)
             if bound.place is None or self._outputs[index] is not None:
                 continue
             computed = f"output {index} computes to {bound.type.with_shape(result.shape)}"
             if not shapes.agree(bound.type.shape, result.shape):
                 raise OpFailedError(f"{computed}; it was bound as {bound.type}")
             if result.nbytes > bound.length:
-                self.shapes[index] = OutputShape(result.shape, fits=False)
+                self._shapes[index] = OutputShape(result.shape, fits=False)
                 complaint = f"{computed}, of {result.nbytes} bytes; its buffer has {bound.length}"
                 raise Error(complaint, ResultCode.OUTPUT_INSUFFICIENT_SIZE)
             if isinstance(bound.place, OpaqueMemory) and bound.place.type.shape != result.shape:

@@ -8,6 +8,7 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.devices.base import Device, Executable
 from nnapi_py.devices.jit.codegen.target import MACHINES, Target, host_targets
 from nnapi_py.devices.jit.coverage import why_not
+from nnapi_py.host.cpus import usable_cpus
 from nnapi_py.ir.graph import Graph, Node
 
 # More than this gain little on a model for a phone, unless the user asks for them.
@@ -32,6 +33,7 @@ class JitDevice(Device):
     def compile(self, graph: Graph, settings: Settings) -> Executable:
         from nnapi_py.devices.jit.executable import NativeExecutable, program_for
 
-        threads = min(settings.threads or _DEFAULT_THREADS, len(os.sched_getaffinity(0)))
+        wanted = settings.threads or min(_DEFAULT_THREADS, usable_cpus())
+        threads = min(wanted, len(os.sched_getaffinity(0)))
         target = self._target or host_targets()[0]
         return NativeExecutable(program_for(graph, target, threads, settings), target, settings)
