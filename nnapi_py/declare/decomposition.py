@@ -1,8 +1,9 @@
 """Decompositions: an operation written in terms of other operations, its parts.
 
 A decomposition is a method `(self, b, *inputs, out)` of the operation, under `@decomposition()`.
-Like a kernel, it gets None for an omitted input, and for `out` one type or a list of them. Every
-shape is known. It does not apply if it returns None, or if a part lacks the types at hand.
+Like a kernel, it gets None for an omitted input, and for `out` one type or a list of them. It
+does not apply if it returns None, if a part lacks the types at hand, or if it asks for a size that
+is unknown, as one may be in a model that is written to a file.
 """
 
 from collections.abc import Callable, Sequence
@@ -34,6 +35,9 @@ class Builder(Protocol):
         Its positional arguments are the tensors, where a number is a constant of the other
         tensors' type. Its keywords are the operation's fields, and `out`, the results' types.
         """
+
+    def apply(self, op: Any, *tensors: Symbol, out: OperandType) -> Symbol:
+        """Append an operation that has its fields already. Its result's elements are as `out`'s."""
 
     def split(self, x: Symbol, *, axis: int, count: int) -> list[Symbol]:
         """Cut `x` into `count` equal parts. Every operation with several results gives a list."""

@@ -1,7 +1,7 @@
 """Decodes parameter operands into an operation's fields, and encodes fields as operands."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from typing import Any, NamedTuple, cast
 
@@ -16,9 +16,17 @@ from nnapi_py.declare.op import Op
 from nnapi_py.declare.slots import Form, Parameter, Slot, spread
 
 
-def decode(kind: type[Op], slots: Sequence[Slot], values: Sequence[Array | None]) -> Op:
-    """The operation whose parameters have these values. Those of its tensors are not read."""
-    fields: dict[str, Any] = {}
+def decode(
+    kind: type[Op],
+    slots: Sequence[Slot],
+    values: Sequence[Array | None],
+    computed: Iterable[str] = (),
+) -> Op:
+    """The operation whose parameters have these values. Those of its tensors are not read.
+
+    The `computed` fields have no slot here, and stay empty.
+    """
+    fields: dict[str, Any] = dict.fromkeys(computed, ())
     groups: dict[tuple[str, type[Any]], list[Any]] = {}
     for position, (slot, value) in enumerate(zip(slots, values, strict=True)):
         if (parameter := slot.parameter) is None:

@@ -122,6 +122,10 @@ class ModelBuilder:
         self.append(op, inputs, outputs, computed)
         return outputs[0] if kind.has_one_output else outputs
 
+    def apply(self, op: Op, *tensors: Symbol, out: OperandType) -> Symbol:
+        self.append(op, tensors, [result := Operand(out.with_shape(None))])
+        return result
+
     def split(self, x: Symbol, *, axis: int, count: int) -> list[Symbol]:
         return list(self._call(BY_NAME["SPLIT"], x, axis=axis, count=count))
 

@@ -40,7 +40,8 @@ def trace(
             return None
         results: list[Symbol] = []
         for x, wanted in zip([returned] if op.has_one_output else returned, outputs, strict=False):
-            if x.type != wanted or x.value is not None or x in tensors or x in results:
+            fits = (x.type if wanted.is_static else x.type.with_shape(wanted.shape)) == wanted
+            if not fits or x.value is not None or x in tensors or x in results:
                 results.append(b.reshape(x, shape=wanted.dims, out=wanted))
             else:
                 results.append(x)

@@ -92,6 +92,13 @@ class Elu(Unary, code=OperationCode.ELU, level=4):
     forms = (Form((INPUT, real("alpha"))),)
     method = arguments("alpha")
 
+    @decomposition()
+    @in_float32
+    def as_exponential(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        if not self.alpha:
+            return b.relu(x)
+        return b.add(b.relu(x), b.minimum(b.mul(b.sub(b.exp(x), 1), self.alpha), 0))
+
 
 class LeakyRelu(Unary, name="LEAKY_RELU"):
     """x, or below zero alpha * x."""

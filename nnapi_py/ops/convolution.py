@@ -13,7 +13,7 @@ from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, as_nhwc, from_nhwc
 from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare import slots
-from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32
+from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition, in_float32
 from nnapi_py.declare.dtypes import FLOAT32, FLOATS, PER_CHANNEL, QUANT8, QUANT8S, typings
 from nnapi_py.declare.op import HIDDEN, REQUIRED, Limit, Op, arguments
 from nnapi_py.declare.rules import output_scale_above_product, require_dims, require_rank
@@ -36,8 +36,10 @@ from nnapi_py.ops.window import (
     Axis,
     Edges,
     Size,
+    SlidingOp,
     Window,
     WindowOp,
+    one_image,
     require_positive,
 )
 
@@ -96,7 +98,7 @@ def _count_filters(
     return filters
 
 
-class Convolution(WindowOp):
+class Convolution(SlidingOp):
     """What the convolutions that gather from their input share."""
 
     dilation: Size = ONE
@@ -115,6 +117,15 @@ class Convolution(WindowOp):
 
     def multiply_adds(self, inputs: OperandTypes, output: OperandType) -> int:
         return output.size * inputs[1].size // inputs[2].size
+
+    @decomposition(exact=always)
+    def after_padding(
+        self, b: Builder, x: Symbol, *others: Symbol, out: OperandType
+    ) -> Symbol | None:
+        if self.edges is None:
+            return None
+        padded = b.pad(x, paddings=self.edges.margins)
+        return b.apply(replace(self, padding=PaddingCode.VALID), padded, *others, out=out)
 
 
 class Conv2D(Convolution, code=OperationCode.CONV_2D):
@@ -234,6 +245,35 @@ class TransposeConv2D(WindowOp, code=OperationCode.TRANSPOSE_CONV_2D, level=3):
 
     def multiply_adds(self, inputs: OperandTypes, output: OperandType) -> int:
         return inputs[0].size * inputs[1].size // inputs[1].dims[3]
+
+    @decomposition(exact=always)
+    def uncut_and_sliced(
+        self, b: Builder, x: Symbol, weights: Symbol, bias: Symbol, out: OperandType
+    ) -> Symbol | None:
+        if self.layout is not Layout.NHWC:
+            return None
+        if isinstance(self.padding, Edges):
+            cuts = self.padding.margins[1:3]
+        else:
+            window = self.window(one_image(x.type), weights.type)
+            cuts = tuple((axis.before, axis.after) for axis in window)
+        # Past the last window the result is the bias, which rows and columns of zeros give.
+        strides = self.stride[::-1]
+        added = [max(-(after // step), 0) for (_, after), step in zip(cuts, strides, strict=True)]
+        if any(added):
+            x = b.pad(x, paddings=Edges(0, added[1], 0, added[0]).margins)
+        uncut = replace(self, padding=Edges(0, 0, 0, 0), output_shape=None, exact_shape=False)
+        ends = [
+            -after - count * step
+            for (_, after), count, step in zip(cuts, added, strides, strict=True)
+        ]
+        return b.strided_slice(
+            b.apply(uncut, x, weights, bias, out=out),
+            begin=(0, cuts[0][0], cuts[1][0], 0),
+            end=(0, *ends, 0),
+            strides=(1, 1, 1, 1),
+            end_mask=sum((end == 0) << axis for axis, end in enumerate((0, *ends, 0))),
+        )
 
 
 def _uncut(steps: int, taps: int, stride: int) -> Axis:

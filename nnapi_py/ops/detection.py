@@ -11,6 +11,7 @@ from nnapi_py.core.codes import Layout, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32, never
 from nnapi_py.declare.dtypes import FLOATS, INT32, QUANT8S, QUANT16, QUANT16_SYMM, typings
 from nnapi_py.declare.op import Op, Rule
 from nnapi_py.declare.sizes import Sizes
@@ -81,6 +82,28 @@ class AxisAlignedBboxTransform(BoxOp, code=OperationCode.AXIS_ALIGNED_BBOX_TRANS
         )
         sizes.require_some("batch")
         return deltas.dims
+
+    # It does not refuse a box whose corners are the wrong way round.
+    @decomposition(exact=never)
+    @in_float32
+    def as_formula(
+        self,
+        b: Builder,
+        boxes: Symbol,
+        deltas: Symbol,
+        batch_indexes: Symbol,
+        image_sizes: Symbol,
+        out: OperandType,
+    ) -> Symbol:
+        first, last = b.split(b.reshape(boxes, shape=(-1, 1, 4)), axis=2, count=2)
+        by_class = b.reshape(deltas, shape=(-1, deltas.type.dims[1] // 4, 4))
+        shifts, growths = b.split(by_class, axis=2, count=2)
+        sides = b.sub(last, first)
+        centers = b.add(b.mul(b.add(first, last), 0.5), b.mul(shifts, sides))
+        halves = b.mul(b.mul(b.exp(growths), sides), 0.5)
+        moved = b.concatenation(b.sub(centers, halves), b.add(centers, halves), axis=2)
+        limits = b.gather(b.gather(image_sizes, batch_indexes), b.constant([[1, 0, 1, 0]]), axis=1)
+        return b.minimum(b.relu(moved), limits)
 
 
 class NmsKernel(IntEnum):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from nnapi_py.core import fixed_functions
 from nnapi_py.core.fixed_point import INT32_MAX, WORD16, Multiplier, Word, quantize_multiplier
 from nnapi_py.core.types import Array, OperandType
-from nnapi_py.declare.decomposition import Builder, Symbol
+from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, never
 from nnapi_py.declare.dtypes import INT32, QUANT16_SYMM, typings
 from nnapi_py.declare.slots import INPUT, Form, tensor
 from nnapi_py.ops.arithmetic import Elementwise
@@ -22,6 +22,29 @@ class Rescale(Elementwise, name="RESCALE"):
     forms = (Form((INPUT, tensor("mantissa"), tensor("shift"))),)
     types = typings(INT32)
     method = None
+
+    # A left shift that saturates ends a little short of int32's limit.
+    @decomposition(exact=never)
+    def as_long_multiplication(
+        self, b: Builder, x: Symbol, mantissa: Symbol, shift: Symbol, out: OperandType
+    ) -> Symbol:
+        def divided(y: Symbol, base: int) -> tuple[Symbol, Symbol]:
+            quotient = b.floor_div(y, base)
+            return quotient, b.sub(y, b.mul(quotient, base))
+
+        gain = b.pow(2, b.minimum(b.maximum(shift, 0), 30))
+        most = b.floor_div(INT32_MAX, gain)
+        x = b.mul(b.minimum(b.maximum(x, b.neg(most)), most), gain)
+        # The 31 bits of the mantissa go in digits small enough for each product to fit int32.
+        total = b.constant([0])
+        for base, nudge in (2**15, 0), (2**15, 0), (2, 1):
+            mantissa, digit = divided(mantissa, base)
+            (high, low), (carried, rest) = divided(x, base), divided(total, base)
+            carry = b.floor_div(b.add(b.mul(low, digit), b.add(rest, nudge)), base)
+            total = b.add(b.add(b.mul(high, digit), carried), carry)
+        halves = b.floor_div(b.abs(total), b.pow(2, b.maximum(b.sub(-1, shift), 0)))
+        rounded = b.mul(b.sign(total), b.sub(halves, b.floor_div(halves, 2)))
+        return b.select(b.less(shift, 0), rounded, total)
 
 
 class RsqrtRescale(Elementwise, name="RSQRT_RESCALE"):

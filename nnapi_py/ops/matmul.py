@@ -168,6 +168,22 @@ class BatchMatmul(Op, code=OperationCode.BATCH_MATMUL, level=6):
         products = [b.fully_connected(rows, weights, bias, out=out) for rows, weights in pairs]
         return b.concatenation(*products) if count > 1 else products[0]
 
+    @decomposition(exact=always)
+    def as_sum_of_products(
+        self, b: Builder, x: Symbol, y: Symbol, out: OperandType
+    ) -> Symbol | None:
+        if out.code is not INT32:
+            return None
+        # Both become [..., rows, columns, depth], with 1 for the axis that they lack.
+        rows, columns = _transposed(b, x, self.transpose_a), _transposed(b, y, not self.transpose_b)
+        products = b.mul(b.expand_dims(rows, axis=-2), b.expand_dims(columns, axis=-3))
+        return b.reduce_sum(products, axes=(-1,))
+
+
+def _transposed(b: Builder, x: Symbol, transposes: bool) -> Symbol:
+    *batch, rows, columns = range(x.type.rank)
+    return b.transpose(x, axes=(*batch, columns, rows)) if transposes else x
+
 
 def _matrix(operand: OperandType, transposed: bool) -> Dims:
     return operand.dims[:-3:-1] if transposed else operand.dims[-2:]

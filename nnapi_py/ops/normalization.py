@@ -2,16 +2,17 @@
 
 from functools import reduce
 
-from nnapi_py.core.codes import OperationCode
+from nnapi_py.core.codes import Layout, OperationCode
 from nnapi_py.core.errors import require
-from nnapi_py.core.shapes import Dims, normalize_axis
+from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32
 from nnapi_py.declare.dtypes import FLOATS, QUANT8S, typings
-from nnapi_py.declare.op import Limit, Op
+from nnapi_py.declare.op import Limit
 from nnapi_py.declare.rules import output_quantization, up_to_4d
 from nnapi_py.declare.slots import LAYOUT, UP_TO_4D, Form, Slot, real, scalar, tensor
 from nnapi_py.declare.vectors import with_axis
+from nnapi_py.ops.axis import AlongAxis
 from nnapi_py.ops.window import ImageOp
 
 # A quantised unit vector always has this many steps to 1, and 0 in the middle of its range.
@@ -30,16 +31,10 @@ def _is_image(inputs: OperandTypes, _: OperandTypes) -> str | None:
     return None if len(inputs[0].shape or ()) == 4 else f"the input {inputs[0]} is not of rank 4"
 
 
-class AxisNormalization(Op):
+class AxisNormalization(AlongAxis):
     """A normalisation along one axis."""
 
-    axis: int = -1
-
     limits = (Limit(_is_image, lifted_at=3),)
-
-    def infer(self, x: OperandType) -> Dims:
-        normalize_axis(self.axis, x.rank)
-        return x.dims
 
 
 class L2Normalization(AxisNormalization, code=OperationCode.L2_NORMALIZATION):
@@ -96,3 +91,15 @@ class InstanceNormalization(ImageOp, code=OperationCode.INSTANCE_NORMALIZATION, 
     def infer(self, x: OperandType) -> Dims:
         self.image(x)
         return x.dims
+
+    @decomposition()
+    @in_float32
+    def as_means(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        def mean(image: Symbol) -> Symbol:
+            return b.mean(
+                image, axes=(1, 2) if self.layout is Layout.NHWC else (2, 3), keep_dims=True
+            )
+
+        deviation = b.sub(x, mean(x))
+        factor = b.rsqrt(b.add(mean(b.mul(deviation, deviation)), self.epsilon))
+        return b.add(b.mul(deviation, b.mul(factor, self.gamma)), self.beta)

@@ -1,16 +1,19 @@
 """Pools: one value for each channel under a sliding window."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from nnapi_py.core.codes import FuseCode, OperationCode
+import numpy as np
+
+from nnapi_py.core.codes import FuseCode, OperationCode, PaddingCode
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32
+from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition, in_float32
 from nnapi_py.declare.dtypes import FLOATS, QUANT8S, QUANT16_SYMM, beyond, typings
 from nnapi_py.declare.rules import same_quantization
 from nnapi_py.declare.slots import ACTIVATION, LAYOUT, Form, Slot, flag, group, tensor
-from nnapi_py.ops.window import PADDINGS, STRIDE, Size, Window, WindowOp
+from nnapi_py.ops.window import PADDINGS, STRIDE, Size, SlidingOp, Window, one_image
 
 
 def _forms(*beyond_nnapi: Slot) -> Iterator[Form]:
@@ -22,7 +25,7 @@ def _forms(*beyond_nnapi: Slot) -> Iterator[Form]:
             yield plain.extended(LAYOUT, *beyond_nnapi, level=BEYOND_NNAPI)
 
 
-class Pool(WindowOp):
+class Pool(SlidingOp):
     """What the pools share. The padding takes no part in a result."""
 
     size: Size
@@ -49,9 +52,37 @@ class AveragePool2D(Pool, code=OperationCode.AVERAGE_POOL_2D):
 
     forms = tuple(_forms(flag("count_padding")))
 
+    @decomposition()
+    @in_float32
+    def after_padding(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
+        if (edges := self.edges) is None:
+            return None
+
+        def means(image: Symbol) -> Symbol:
+            padded = b.pad(image, paddings=edges.margins)
+            return b.average_pool_2d(padded, size=self.size, stride=self.stride)
+
+        if self.count_padding:
+            return b.mul(means(x), 1, activation=self.activation)
+        if not one_image(x.type).is_static:
+            ones = b.cast(b.equal(x, x), out=out.with_shape(None))
+            return b.div(means(x), means(ones), activation=self.activation)
+        factors = (
+            self.size.width * self.size.height / self.window(one_image(x.type)).pixels_inside()
+        )
+        return b.mul(means(x), b.constant(factors, x.type), activation=self.activation)
+
 
 class MaxPool2D(Pool, code=OperationCode.MAX_POOL_2D):
     """The greatest value under the window."""
+
+    @decomposition(exact=always)
+    def after_padding(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
+        if self.edges is None:
+            return None
+        least = np.iinfo(x.type.dtype).min if x.type.is_quantized else -np.inf
+        padded = b.pad_v2(x, paddings=self.edges.margins, value=least)
+        return b.apply(replace(self, padding=PaddingCode.VALID), padded, out=out)
 
 
 class L2Pool2D(Pool, code=OperationCode.L2_POOL_2D):

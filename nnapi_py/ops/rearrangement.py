@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+import numpy as np
+
 from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.errors import OpFailedError, require
@@ -120,6 +122,13 @@ class ChannelShuffle(Rearrangement, code=OperationCode.CHANNEL_SHUFFLE, level=3)
             f"the group count is {self.groups}; expected a divisor of the axis's size, {size}",
         )
         return x.dims
+
+    @decomposition(exact=always)
+    def as_gather(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
+        if not x.type.shape or (size := x.type.shape[self.axis]) is None:
+            return None
+        order = np.arange(size).reshape(self.groups, -1).T.ravel()
+        return b.gather(x, b.constant(order), axis=self.axis, out=out)
 
 
 class Tile(Rearrangement, code=OperationCode.TILE, level=3):

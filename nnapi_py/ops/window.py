@@ -1,14 +1,15 @@
 """The geometry of a window that slides over an image: what convolutions and pools share."""
 
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 
 from nnapi_py.core.codes import FuseCode, Layout, PaddingCode
 from nnapi_py.core.errors import OpFailedError, require
-from nnapi_py.core.shapes import Dims, as_nhwc, from_nhwc
+from nnapi_py.core.shapes import AXES_INTO, Dims, as_nhwc, from_nhwc
 from nnapi_py.core.types import Array, OperandType
+from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
 from nnapi_py.declare.op import Op
 from nnapi_py.declare.rules import require_rank
 from nnapi_py.declare.slots import group, scalar
@@ -28,6 +29,11 @@ class Edges(NamedTuple):
     right: int
     top: int
     bottom: int
+
+    @property
+    def margins(self) -> tuple[tuple[int, int], ...]:
+        """The same, for each axis of an NHWC image."""
+        return (0, 0), (self.top, self.bottom), (self.left, self.right), (0, 0)
 
 
 ONE = Size(1, 1)
@@ -131,6 +137,14 @@ class ImageOp(Op):
             raise OpFailedError(f"the input is {x}; expected no 0 except as the batch")
         return Size(width, height)
 
+    @decomposition(exact=always)
+    def in_nhwc(self, b: Builder, x: Symbol, *others: Symbol, out: OperandType) -> Symbol | None:
+        if self.layout is Layout.NHWC:
+            return None
+        image = b.transpose(x, axes=AXES_INTO[Layout.NHWC])
+        result = b.apply(self.in_layout(Layout.NHWC), image, *others, out=out)
+        return b.transpose(result, axes=AXES_INTO[Layout.NCHW])
+
 
 class WindowOp(ImageOp):
     """An operation that slides a window over an image."""
@@ -162,3 +176,37 @@ class WindowOp(ImageOp):
                 f" the {rows.padded_size} and {columns.padded_size} of the padded input {x}"
             )
         return from_nhwc((self.image(x)[0], rows.steps, columns.steps, depth), self.layout)
+
+
+class SlidingOp(WindowOp):
+    """An operation with one result for each position of a window over its input."""
+
+    if TYPE_CHECKING:
+
+        def window(self, *types: Any) -> Window:
+            """The window's path over the input."""
+
+    @property
+    def edges(self) -> Edges | None:
+        """The padding, if it is explicit and the images are NHWC."""
+        is_explicit = isinstance(self.padding, Edges) and self.layout is Layout.NHWC
+        return cast("Edges", self.padding) if is_explicit else None
+
+    @decomposition(exact=always)
+    def with_padding_code(self, b: Builder, *inputs: Symbol, out: OperandType) -> Symbol | None:
+        if self.edges is None:
+            return None
+        if not any(self.edges):
+            return b.apply(replace(self, padding=PaddingCode.VALID), *inputs, out=out)
+        x, same = inputs[0].type, replace(self, padding=PaddingCode.SAME)
+        types = one_image(x), *(weights.type for weights in inputs[1:2])
+        paths = [[(axis.before, axis.steps) for axis in op.window(*types)] for op in (self, same)]
+        counts_padding = getattr(self, "count_padding", False)
+        return (
+            b.apply(same, *inputs, out=out) if paths[0] == paths[1] and not counts_padding else None
+        )
+
+
+def one_image(x: OperandType) -> OperandType:
+    """Return the type of one channel of one NHWC image, whose batch and depth may be unknown."""
+    return x.with_shape(x.shape and (1, *x.shape[1:3], 1))

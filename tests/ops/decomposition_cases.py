@@ -200,10 +200,27 @@ def fully_connected(rng, kind):
     return op, [x, weights, bias], None
 
 
+def rescale(rng, kind):
+    shift = rng.integers(-31, 8, 200)
+    x = rng.integers(1 - 2**31, 2**31, 200) >> np.maximum(shift + 1, 0)
+    return kind(), [tensor(each, "int32") for each in (x, rng.integers(0, 2**31, 200), shift)], None
+
+
+def box_transform(rng, kind):
+    boxes = tensor(np.sort(rng.uniform(0, 9, (3, 2, 2)), axis=1).reshape(3, 4), "float32")
+    deltas, sizes = some_tensor(rng, (3, 8), spread=0.5), tensor([[6, 9], [8, 5]])
+    return kind(), [boxes, deltas, tensor([0, 1, 1], "int32"), sizes], None
+
+
+def channel_shuffle(rng, kind):
+    x = some_tensor(rng, (6, 12), pick(rng, *REALS))
+    return kind(groups=pick(rng, 1, 2, 3), axis=pick(rng, 0, -1)), [x], None
+
+
 def batch_matmul(rng, kind):
     op = kind(transpose_a=pick(rng, False, True), transpose_b=pick(rng, False, True))
     dtype, matrices = (
-        pick(rng, *FLOATS, "int8"),
+        pick(rng, *FLOATS, "int8", "int32"),
         [((2, 3), op.transpose_a), ((3, 4), op.transpose_b)],
     )
     inputs = [
@@ -280,14 +297,13 @@ _BY_NAME = {
     "LOCAL_RESPONSE_NORMALIZATION": unary(
         (1, 2, 4), FLOATS, radius=(0, 1, 20), axis=(0, -1), alpha=(0.5, 2.0), beta=(0.5, 0.75)
     ),
-    "L2_POOL_2D": unary(
-        (4,),
-        FLOATS,
-        size=(Size(2, 3),),
-        padding=(PaddingCode.SAME,),
-        layout=tuple(Layout),
-        activation=tuple(FuseCode),
-    ),
+    "SOFTMAX": unary((1, 3), FLOATS, axis=(0, -1), beta=(1.0, 0.5)),
+    "LOG_SOFTMAX": unary((1, 3), FLOATS, axis=(0, -1), beta=(1.0, 0.5)),
+    "L2_NORMALIZATION": unary((1, 3), FLOATS, axis=(0, -1)),
+    "RESCALE": rescale,
+    "AXIS_ALIGNED_BBOX_TRANSFORM": box_transform,
+    "ELU": elementwise(dtypes=FLOATS, alpha=(1.0, 0.0, 0.5)),
+    "CHANNEL_SHUFFLE": channel_shuffle,
     "SQUARE": elementwise(dtypes=(*REALS, "int32")),
     "SQUARED_DIFFERENCE": elementwise(2, (*REALS, "int32")),
     "HARD_SWISH": elementwise(),

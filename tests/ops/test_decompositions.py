@@ -8,6 +8,7 @@ from nnapi_py.kernels import base
 from nnapi_py.kernels.decomposed import decomposed, evaluate
 from nnapi_py.ops import BY_NAME
 from tests.ops.decomposition_cases import CASES
+from tests.ops.image_cases import IMAGE_CASES
 from tests.support import run_op
 
 
@@ -40,7 +41,9 @@ def test_a_decomposition_computes_its_operation(name):
     kind, decomposition = DECOMPOSITIONS[name]
     applied = 0
     for seed in SEEDS:
-        op, inputs, declared = CASES[kind](np.random.default_rng(seed), kind)
+        op, inputs, declared = (IMAGE_CASES.get(kind.name) or CASES[kind])(
+            np.random.default_rng(seed), kind
+        )
         expected = run_op(op, *inputs, out=declared)
         expected = [expected] if op.has_one_output else expected
         declared = declared or [inputs[0].type] * len(expected)
