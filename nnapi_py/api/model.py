@@ -20,7 +20,6 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.core.text import counted
 from nnapi_py.devices.base import Device
 from nnapi_py.devices.registry import find_device
-from nnapi_py.formats.capture import writer as capture_writer
 from nnapi_py.formats.input_shapes import checked_shapes
 
 if TYPE_CHECKING:
@@ -76,8 +75,11 @@ class Model(OperationMethods):
 
     @only_errors()
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it as a capture, which `load` and every `nnapi` command read."""
-        capture_writer.save(_path(path), self._finished())
+        """Write it as a .tflite or .circle file if the name ends so, and otherwise as a capture.
+
+        If LiteRT cannot express some operations, the error names them all and nothing is written.
+        """
+        formats.save(_path(path), self._finished())
 
     def __repr__(self) -> str:
         operations = counted(len(self._spec.operations), "operation")

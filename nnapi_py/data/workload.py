@@ -21,7 +21,7 @@ from nnapi_py.execution.plan import Plan
 from nnapi_py.formats.capture import Capture
 from nnapi_py.formats.input_shapes import InputShapes
 from nnapi_py.formats.tflite.metadata import Metadata, parse_metadata
-from nnapi_py.ir.spec import ModelSpec, StoredMetadata
+from nnapi_py.ir.spec import OMITTED, ModelSpec, StoredMetadata
 
 
 class ModelFile(NamedTuple):
@@ -88,6 +88,17 @@ class Workload:
         """The model's input types, with the shapes of these arrays."""
         pairs = zip(self.spec.types(self.spec.inputs), self.inputs, strict=True)
         return [None if x is None else declared.with_shape(x.shape) for declared, x in pairs]
+
+    def without_omitted_inputs(self) -> ModelSpec:
+        """Return the model in which the inputs that this run leaves out are omitted for good."""
+        spec = self.spec
+        omitted = {n for n, array in zip(spec.inputs, self.inputs, strict=True) if array is None}
+        operands = [
+            replace(x, value=OMITTED) if n in omitted else x for n, x in enumerate(spec.operands)
+        ]
+        return replace(
+            spec, operands=operands, inputs=tuple(n for n in spec.inputs if n not in omitted)
+        )
 
     def compile(self, settings: Settings, device: str | None = None) -> Plan:
         """Return the plan for these inputs."""

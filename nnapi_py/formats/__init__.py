@@ -1,4 +1,4 @@
-"""Loads model files. A format is recognised by its content, never by the file's name."""
+"""Loads and saves model files. One is loaded by its content, never by its name."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from nnapi_py.core.text import printable
 from nnapi_py.formats.capture import Capture
 from nnapi_py.formats.files import file_format, foreign, format_of, read_file
 from nnapi_py.formats.input_shapes import InputShapes, resize
+from nnapi_py.host.files import MODEL_SUFFIXES
 from nnapi_py.ir.spec import ModelSpec
 
 # Each format's modules are imported when a file needs them.
@@ -48,6 +49,15 @@ def _bundle(path: Path) -> Bundle | None:
     from nnapi_py.formats.bundles.bundle import Bundle
 
     return Bundle(path if path.is_dir() else read_file(path))
+
+
+def save(path: Path, spec: ModelSpec) -> None:
+    """Write a model as .tflite or .circle if its name ends so, and otherwise as a capture."""
+    if path.suffix.lower() in MODEL_SUFFIXES:
+        from nnapi_py.formats.tflite.writer import save
+    else:
+        from nnapi_py.formats.capture.writer import save
+    save(path, spec)
 
 
 def _parse(content: bytes, shapes: InputShapes) -> Capture:

@@ -10,14 +10,17 @@ from pathlib import Path
 from nnapi_py.core.errors import BadDataError, OpFailedError
 from nnapi_py.core.text import printable
 
-_MODEL_SUFFIXES = (".tflite", ".circle")
+MODEL_SUFFIXES = (".tflite", ".circle")
 
 
-def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
-    """Raise unless `path` may be written. It must be none of `inputs`, through a link either."""
+def check_destination(path: Path, inputs: Iterable[Path] = (), *, is_model: bool = False) -> None:
+    """Raise unless `path` may be written. It must be none of `inputs`, through a link either.
+
+    Only a file that `is_model` may have a name that ends in one of the MODEL_SUFFIXES.
+    """
     with _reporting(path):
         target = Path(os.path.realpath(path))
-        for suffix in _MODEL_SUFFIXES:
+        for suffix in () if is_model else MODEL_SUFFIXES:
             if any(name.lower().endswith(suffix) for name in (path.name, target.name)):
                 raise _refusal(path, f"a file named {suffix} must hold a model in that format")
         if not target.exists():
@@ -30,21 +33,25 @@ def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
             raise _refusal(path, "it is read-only")
 
 
-def write_atomically(path: Path, chunks: Iterable[bytes], mode: int = 0o666) -> None:
+def write_atomically(
+    path: Path, chunks: Iterable[bytes], mode: int = 0o666, *, is_model: bool = False
+) -> None:
     """Write all of `chunks` to `path`, or leave it as it was.
 
     A new file gets `mode`, less the umask. A replaced one keeps its permissions, and its owner
     where the system allows. A symbolic link is followed.
     """
-    write_together({path: chunks}, mode)
+    write_together({path: chunks}, mode, is_model=is_model)
 
 
-def write_together(contents: Mapping[Path, Iterable[bytes]], mode: int = 0o666) -> None:
+def write_together(
+    contents: Mapping[Path, Iterable[bytes]], mode: int = 0o666, *, is_model: bool = False
+) -> None:
     """Write several files as `write_atomically` does, replacing none until all are complete."""
     with ExitStack() as cleanup:
         moves = []
         for path, chunks in contents.items():
-            check_destination(path)
+            check_destination(path, is_model=is_model)
             target = Path(os.path.realpath(path))
             draft = target.with_name(f".nnapi-{os.urandom(8).hex()}.tmp")
             with _reporting(path):

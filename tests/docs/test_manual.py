@@ -65,7 +65,7 @@ def folder(page, tmp_path):
     """A folder with the files that the reader is taken to have."""
     classifier().save(tmp_path / "model.nnapi")
     for name in ("model.tflite", "mobilenet.tflite"):
-        shutil.copy(tmp_path / "model.nnapi", tmp_path / name)
+        classifier().save(tmp_path / name)
     (tmp_path / "tally.tflite").write_bytes(pack(tally()))
     (tmp_path / "colours.tflite").write_bytes(colours())
     (tmp_path / "hands.task").write_bytes(task())

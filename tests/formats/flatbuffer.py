@@ -181,6 +181,9 @@ def run_litert(content, arrays, runs=1, kernels="BUILTIN_REF"):
     litert = pytest.importorskip("ai_edge_litert.interpreter")
     kernels = litert.OpResolverType[kernels]
     interpreter = litert.Interpreter(model_content=content, experimental_op_resolver_type=kernels)
+    for details, array in zip(interpreter.get_input_details(), arrays, strict=True):
+        if -1 in details["shape_signature"]:
+            interpreter.resize_tensor_input(details["index"], array.shape)
     interpreter.allocate_tensors()
     interpreter.reset_all_variables()
     for _ in range(runs):

@@ -54,7 +54,7 @@ class Row(NamedTuple):
     def fields(self, call: Call) -> dict[str, Any]:
         """Return the fields that the operator's options give."""
         return {
-            field: _field(call, self._slot(field), names)
+            field: _field(call, self.slot(field), names)
             for field, names in self.options.fields.items()
         }
 
@@ -64,7 +64,7 @@ class Row(NamedTuple):
 
     def append(self, call: Call, **fields: Any) -> None:
         """Append the operation as the row describes it, with these fields in place of its own."""
-        slots = [slot for slot in self._kind.forms[0].inputs if slot.parameter is None]
+        slots = self.tensor_slots
         places = {name: position for position, name in enumerate(self.inputs)}
         tensors: list[Operand | None] = []
         for number, slot in enumerate(slots):
@@ -77,7 +77,7 @@ class Row(NamedTuple):
         narrows = all(slot.type != N for slot in slots)
         computed = {}
         for field, position in places.items():
-            slot = self._slot(field)
+            slot = self.slot(field)
             if slot.is_scalar:
                 fields[field] = call.integer(position)
             else:
@@ -86,11 +86,17 @@ class Row(NamedTuple):
         call.add(self.op(call, **fields), tensors, call.outputs, computed)
 
     @property
+    def tensor_slots(self) -> list[Slot]:
+        """The slots of the operation's tensors."""
+        return [slot for slot in self._kind.forms[0].inputs if slot.parameter is None]
+
+    @property
     def _kind(self) -> type[Op]:
         assert self.kind is not None
         return self.kind
 
-    def _slot(self, field: str) -> Slot:
+    def slot(self, field: str) -> Slot:
+        """Return the slot that a field of the operation comes from."""
         slots = (slot for form in self._kind.forms for slot in form.inputs)
         return next(slot for slot in slots if slot.parameter and slot.parameter.field == field)
 

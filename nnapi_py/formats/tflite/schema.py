@@ -29,6 +29,10 @@ class Schema(NamedTuple):
     tables: dict[str, dict[str, TableField]]
     enums: dict[str, dict[int, str]]
 
+    def number(self, enum: str, member: str) -> int:
+        """Return the number of a member of an enum or a union."""
+        return next(number for number, name in self.enums[enum].items() if name == member)
+
 
 @cache
 def schema_for(identifier: bytes) -> Schema:

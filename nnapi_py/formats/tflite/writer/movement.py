@@ -1,0 +1,69 @@
+"""Writers of the operations that move elements about."""
+
+from dataclasses import replace
+
+from nnapi_py.formats.tflite.call import INDEX
+from nnapi_py.formats.tflite.writer.rows import by_row
+from nnapi_py.formats.tflite.writer.step import PendingStep, SubgraphWriter, rank_of
+from nnapi_py.formats.tflite.writer.support import element_number
+from nnapi_py.ir.builder import constant
+from nnapi_py.ir.spec import Operand
+from nnapi_py.ops.conversion import Cast
+from nnapi_py.ops.generation import Shape
+from nnapi_py.ops.reshaping import Reshape
+
+
+def copy_of(scope: SubgraphWriter, x: Operand) -> Operand:
+    """Append an operator that copies a tensor, and return the copy."""
+    step = PendingStep(scope, Reshape(shape=()), (x,), (x.type,))
+    return step.emit("RESHAPE", [x, step.apply(Shape(), x, like=INDEX)])[0]
+
+
+def quantized_as_output(step: PendingStep) -> PendingStep:
+    """Give the first input the output's scale and zero point, and keep its stored integers."""
+    x, *others = step.inputs
+    if not x.type.is_quantized or x.type.quantization == step.output.quantization:
+        return step
+    return replace(step, inputs=(step.apply(Cast(), x, like=step.output), *others))
+
+
+def strided_slice(step: PendingStep) -> list[Operand]:
+    """Write STRIDED_SLICE. LiteRT takes the element of an axis that shrinks only going forward."""
+    op = step.op
+    if not op.shrink_axis_mask or "strides" in step.computed:
+        return by_row(step)
+    strides = tuple(1 if op.shrink_axis_mask >> i & 1 else x for i, x in enumerate(op.strides))
+    return by_row(replace(step, op=replace(op, strides=strides)))
+
+
+def transpose(step: PendingStep) -> list[Operand]:
+    """Write TRANSPOSE, with its axes spelled out."""
+    if step.computed:
+        return by_row(step)
+    rank = len(step.op.axes or ()) or rank_of(step.types[0])
+    return by_row(replace(step, op=replace(step.op, axes=step.op.order(rank))))
+
+
+def batch_to_space(step: PendingStep) -> list[Operand]:
+    """Write BATCH_TO_SPACE_ND, which in LiteRT always has crops."""
+    op = step.op
+    if op.crops is None:
+        blocks = step.computed.get("block_shape") or constant(op.block_shape)
+        op = replace(op, crops=((0, 0),) * blocks.type.size)
+    return by_row(replace(step, op=op))
+
+
+def pack(step: PendingStep) -> list[Operand]:
+    """Write PACK."""
+    return by_row(step, valuesCount=len(step.inputs))
+
+
+def split_v(step: PendingStep) -> list[Operand]:
+    """Write SPLIT_V."""
+    return by_row(step, numSplits=len(step.outputs))
+
+
+def shape(step: PendingStep) -> list[Operand]:
+    """Write SHAPE."""
+    options = {"outType": element_number(step.output)}
+    return step.emit("SHAPE", step.inputs, table="ShapeOptions", options=options)
