@@ -27,8 +27,8 @@ class OperationMethods(ControlFlowMethods):
 def stub() -> str:
     """Return the text of the stub."""
     methods = []
-    for name, method in sorted(vars(operations.OperationMethods).items()):
-        if inspect.isfunction(method):
+    for name in sorted(vars(operations.OperationMethods)):
+        if inspect.isfunction(method := getattr(operations.OperationMethods, name)):
             # The annotations are strings, which a signature prints in quotes.
             signature = re.sub(r"(: |-> )(['\"])(.*?)\2", r"\1\3", str(inspect.signature(method)))
             summary = (method.__doc__ or "").splitlines()[0]

@@ -58,7 +58,7 @@ class File:
 
 
 class Lowering:
-    """Collects the operators of one subgraph. It implements `step.SubgraphWriter`, which has the docs."""
+    """Collects the operators of one subgraph. Its protocol, `SubgraphWriter`, has the docs."""
 
     def __init__(self, file: File, states: Collection[Operand] = ()) -> None:
         self.operators: list[OperatorRecord] = []

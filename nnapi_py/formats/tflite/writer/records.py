@@ -10,7 +10,7 @@ from nnapi_py.ir.spec import Operand
 
 
 class OperatorRecord(NamedTuple):
-    """`options` go into the schema's `table`. One that refers to a subgraph holds a `SubgraphRecord`."""
+    """`options` go into the schema's `table`. One that refers to a subgraph holds its record."""
 
     name: str
     inputs: Sequence[Operand | None]
