@@ -26,7 +26,7 @@ def benchmark(
 ) -> dict[str, Any]:
     """Return the times of `runs` runs, or of two seconds' worth, in JSON's types."""
     start = time.perf_counter()
-    plan = workload.compile(settings, device)
+    plan = workload.compile(settings, device).steady()
     compile_ms = 1e3 * (time.perf_counter() - start)
 
     def timed_run(task: str) -> float:

@@ -39,7 +39,7 @@ def summarize(spec: ModelSpec, device: str | None) -> tuple[dict[str, Any], Call
     propagate(graph)
     try:
         program = Program(spec, devices, settings)
-        arena_bytes, problem = program.plan_for(input_types).arena_bytes, None
+        arena_bytes, problem = program.plan_for(input_types).steady().arena_bytes, None
         places = program.placements(input_types)
     except Error as error:
         arena_bytes, problem = None, str(error)

@@ -5,14 +5,26 @@ import pytest
 
 from nnapi_py.core.errors import Error
 from nnapi_py.core.limits import MAX_NESTING
+from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.ir.builder import ModelBuilder, constant, model_operand
 from nnapi_py.ir.control_flow import Loop
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ir.text import as_text
+from nnapi_py.ops import BY_NAME
 from nnapi_py.ops.control_flow import If, While
+from nnapi_py.ops.recurrent import UnidirectionalSequenceRnn
 from nnapi_py.ops.unary import Abs, Neg
 from tests.execution import test_control_flow as simple
-from tests.graphs import REFERENCE, FakeDevice, compiled, floats, kinds, run
+from tests.graphs import (
+    REFERENCE,
+    FakeDevice,
+    assert_as_interpreted,
+    compiled,
+    floats,
+    kinds,
+    random_inputs,
+    run,
+)
 from tests.nested import NestingDevice, inner_graphs
 from tests.support import type_of
 
@@ -266,3 +278,20 @@ def test_nesting_that_doubles_at_each_level_is_not_expanded():
             lambda b, f, x, s=spec: simple.call(b, If, [f, s, s, f, x], simple.ONE),
         )
     assert run(compiled(spec, NestingDevice()), np.array([True]), np.float32([2])) == [-2]
+
+
+@pytest.mark.parametrize("is_inlined", [True, False])
+def test_the_loop_of_a_decomposition_has_no_timeout(is_inlined):
+    shapes = (1, 40, 2), (3, 2), (3, 3), (3,), (1, 3)
+    op, x = UnidirectionalSequenceRnn, Operand(floats(*shapes[0]))
+    b, constants = ModelBuilder(), [constant(RNG.normal(size=s), floats()) for s in shapes[1:]]
+    spec = b.finish([x], b.unidirectional_sequence_rnn(x, *constants)[:1])
+    device = NestingDevice(BY_NAME.keys() - {op.name})
+    device.runs_control_flow = is_inlined
+    program = compiled(spec, device)
+    assert_as_interpreted(program)
+    (loop,) = (node.op for node in program.lower().graph.nodes if node.kind.name == "WHILE")
+    if is_inlined:
+        assert not loop.has_timeout
+    else:
+        program.plan.run(random_inputs(spec), limits=RunLimits(loop_timeout_ns=0))
