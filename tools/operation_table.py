@@ -26,6 +26,15 @@ SHORT_NAMES = {
     OperandCode.TENSOR_QUANT16_SYMM: "qs16",
     OperandCode.TENSOR_INT64: "i64",
     OperandCode.TENSOR_COMPLEX64: "c64",
+    OperandCode.TENSOR_COMPLEX128: "c128",
+    OperandCode.TENSOR_FLOAT64: "f64",
+    OperandCode.TENSOR_UINT32: "u32",
+    OperandCode.TENSOR_UINT64: "u64",
+    OperandCode.TENSOR_QUANT8_ASYMM_PER_CHANNEL: "qcu8",
+    OperandCode.TENSOR_QUANT8_ASYMM_SIGNED_PER_CHANNEL: "qci8",
+    OperandCode.TENSOR_QUANT16_SYMM_PER_CHANNEL: "qc16",
+    OperandCode.TENSOR_QUANT4_SYMM: "qs4",
+    OperandCode.TENSOR_QUANT2_SYMM: "qs2",
 }
 
 TEMPLATE = """\

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
@@ -15,6 +15,7 @@ from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape
+from nnapi_py.core.weight_formats import WEIGHT_FORMATS
 
 Array: TypeAlias = NDArray[Any]
 
@@ -50,14 +51,44 @@ ELEMENTS = {
     OperandCode.EXTENSION: Element(np.dtype("V0"), 3),
     OperandCode.TENSOR_INT64: Element(np.dtype(np.int64), BEYOND_NNAPI),
     OperandCode.TENSOR_COMPLEX64: Element(np.dtype(np.complex64), BEYOND_NNAPI),
+    OperandCode.TENSOR_COMPLEX128: Element(np.dtype(np.complex128), BEYOND_NNAPI),
+    OperandCode.TENSOR_FLOAT64: Element(np.dtype(np.float64), BEYOND_NNAPI),
+    OperandCode.TENSOR_UINT32: Element(np.dtype(np.uint32), BEYOND_NNAPI),
+    OperandCode.TENSOR_UINT64: Element(np.dtype(np.uint64), BEYOND_NNAPI),
+}
+ELEMENTS |= {
+    code: Element(np.dtype(row.dtype), BEYOND_NNAPI, is_quantized=True)
+    for code, row in WEIGHT_FORMATS.items()
+    if code not in ELEMENTS
 }
 
 
 class ChannelScales(NamedTuple):
-    """One scale for each index along an axis."""
+    """One scale for each index along an axis, and a zero point each unless all are 0."""
 
     axis: int
     scales: tuple[float, ...]
+    zero_points: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class BlockScales:
+    """One scale for each run of `size` elements in a row of a matrix: [rows, columns / size].
+
+    The scales are as large as weights, so they compare by their address and not by their values.
+    """
+
+    size: int
+    scales: Array = field(repr=False)
+
+    def _key(self) -> tuple[object, ...]:
+        return self.size, self.scales.ctypes.data, self.scales.shape, self.scales.dtype
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, BlockScales) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
 
 
 class Interface(NamedTuple):
@@ -88,6 +119,7 @@ class OperandType:
     channels: ChannelScales | None = None
     interface: Interface | None = None
     extension: ExtensionType | None = None
+    blocks: BlockScales | None = None
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -127,9 +159,21 @@ class OperandType:
         return math.prod(self.dims)
 
     @property
+    def is_packed(self) -> bool:
+        """Whether several elements share a byte. Only constants are packed."""
+        return self.code in WEIGHT_FORMATS and WEIGHT_FORMATS[self.code].bits < 8
+
+    @property
+    def stored_dims(self) -> Dims:
+        """The shape of the array that holds the elements. Packed ones are in a row of bytes."""
+        if self.is_packed:
+            return (-(-self.size * WEIGHT_FORMATS[self.code].bits // 8),)
+        return self.dims
+
+    @property
     def nbytes(self) -> int:
         """The bytes that the elements take."""
-        return self.size * self.dtype.itemsize
+        return math.prod(self.stored_dims) * self.dtype.itemsize
 
     @property
     def quantization(self) -> tuple[float, int, ChannelScales | None]:
@@ -140,7 +184,8 @@ class OperandType:
         """Return the same type with another shape."""
         if shape == self.shape:
             return self
-        return OperandType(self.code, shape, *self.quantization, self.interface, self.extension)
+        rest = self.interface, self.extension, self.blocks
+        return OperandType(self.code, shape, *self.quantization, *rest)
 
     def __str__(self) -> str:
         text = self.code.name + (shapes.describe(self.shape) if self.is_tensor else "")

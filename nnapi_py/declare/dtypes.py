@@ -7,7 +7,7 @@ from enum import Enum
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.types import ELEMENTS
-from nnapi_py.declare.slots import ANY, B, N, S, Slot, T, W
+from nnapi_py.declare.slots import ANY, B, N, R, S, Slot, T, W
 
 FLOAT32 = OperandCode.TENSOR_FLOAT32
 FLOAT16 = OperandCode.TENSOR_FLOAT16
@@ -21,11 +21,17 @@ PER_CHANNEL = OperandCode.TENSOR_QUANT8_SYMM_PER_CHANNEL
 QUANT16 = OperandCode.TENSOR_QUANT16_ASYMM
 QUANT16_SYMM = OperandCode.TENSOR_QUANT16_SYMM
 COMPLEX64 = OperandCode.TENSOR_COMPLEX64
+COMPLEX128 = OperandCode.TENSOR_COMPLEX128
+FLOAT64 = OperandCode.TENSOR_FLOAT64
+UINT32 = OperandCode.TENSOR_UINT32
+UINT64 = OperandCode.TENSOR_UINT64
 
 FLOATS = (FLOAT32, FLOAT16)
 QUANT8S = (QUANT8, QUANT8_SIGNED)
 QUANTIZED = (*QUANT8S, QUANT8_SYMM, QUANT16, QUANT16_SYMM)  # with one scale for all elements
 INTEGERS = (INT32, INT64)
+UNSIGNED = (UINT32, UINT64)
+COMPLEXES = (COMPLEX64, COMPLEX128)
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,7 @@ def typings(*main: OperandCode, level: int = 1, **others: OperandCode) -> tuple[
         defaults = {
             T: code,
             W: code,
+            R: code,
             N: INT32,
             B: INT32 if ELEMENTS[code].is_quantized else code,
             S: OperandCode.FLOAT16 if code is FLOAT16 else OperandCode.FLOAT32,
@@ -66,6 +73,6 @@ def or_any_type(*nnapi: Typing) -> tuple[Typing, ...]:
     """These typings and then all others, for an operation that only moves its elements."""
     every = list(nnapi)
     for index in INTEGERS:
-        every += beyond(*FLOATS, COMPLEX64, N=index)
-        every += beyond(*INTEGERS, *QUANTIZED, BOOL8, N=index, S=OperandCode.INT32)
+        every += beyond(*FLOATS, FLOAT64, *COMPLEXES, N=index)
+        every += beyond(*INTEGERS, *UNSIGNED, *QUANTIZED, BOOL8, N=index, S=OperandCode.INT32)
     return tuple(every)

@@ -129,6 +129,11 @@ def fit(position: int, declared: OperandType, shape: Shape) -> OperandType:
     known = [size for size in output.shape or () if size is not None]
     if min(known, default=0) < 0:
         raise OpFailedError(f"output {position} would be {output}, with a negative size")
+    if (channels := output.channels) and output.is_static:
+        axis, count = channels.axis, len(channels.scales)
+        if output.dims[axis : axis + 1] != (count,):
+            found = f"output {position} would be {output}"
+            raise OpFailedError(f"{found}; expected {count} along axis {axis}, one for each scale")
     if len(known) > MAX_RANK:
         raise OpFailedError(f"output {position} would have rank {len(known)}; {MAX_RANK} at most")
     # numpy refuses absurd sizes even beside a 0.

@@ -104,7 +104,8 @@ def _search(kind: type[Op], inputs: Codes, outputs: Codes) -> tuple[Signature, N
     if standard or (candidates and kind.code is None):
         complaint = _wrong_type(standard or candidates, codes)
     else:
-        complaint = _wrong_count(kind, len(inputs), len(outputs))
+        mistyped = beyond and _wrong_type_in_prefix(kind, beyond, inputs, outputs)
+        complaint = mistyped or _wrong_count(kind, len(inputs), len(outputs))
     if beyond:
         return beyond, Need(BEYOND_NNAPI, complaint)
     raise BadDataError(complaint)
@@ -138,6 +139,17 @@ def _wrong_type(candidates: Sequence[Signature], codes: Codes) -> str:
     wanted = (signature.typing.code(signature.slots[position]) for signature in closest)
     names = one_of(code.name for code in wanted if code is not None)
     return f"{closest[0].label(position)} is {codes[position].name}; expected {names}"
+
+
+def _wrong_type_in_prefix(kind: type[Op], beyond: Signature, inputs: Codes, outputs: Codes) -> str:
+    """What is wrong with the types even without the parameters that NNAPI lacks, if anything."""
+    for count in (len(form.inputs) for form in kind.forms):
+        prefixes = _signatures(kind, count, len(outputs))
+        standard = [x for x in prefixes if x.is_nnapi and x.inputs == beyond.inputs[:count]]
+        codes = inputs[:count] + outputs
+        if standard and all(signature.agreement(codes) < len(codes) for signature in standard):
+            return _wrong_type(standard, codes)
+    return ""
 
 
 def _wrong_count(kind: type[Op], input_count: int, output_count: int) -> str:

@@ -18,7 +18,7 @@ T = "T"  # the operation's main type
 W = "W"  # its weights; by default T
 B = "B"  # its bias; by default TENSOR_INT32 beside a quantised T, else T
 S = "S"  # its real scalars; by default FLOAT16 beside TENSOR_FLOAT16, else FLOAT32
-R = "R"  # its result, where that may differ from T
+R = "R"  # its result; by default T
 N = "N"  # its indexes and sizes, where TFLite allows int64; by default TENSOR_INT32
 ANY = "any"  # Android does not check the type
 

@@ -1,23 +1,37 @@
 """Types and rules of the operations that multiply by weights: convolutions and matrix products."""
 
-from nnapi_py.core.types import OperandTypes
+from nnapi_py.core.dynamic_quantization import InputQuantization
+from nnapi_py.core.errors import require
+from nnapi_py.core.types import OperandType, OperandTypes
+from nnapi_py.core.weight_formats import WEIGHT_FORMATS
 from nnapi_py.declare import dtypes
-from nnapi_py.declare.dtypes import QUANT8S, QUANT16_SYMM, beyond
+from nnapi_py.declare.dtypes import FLOAT32, QUANT8_SYMM, QUANT8S, QUANT16_SYMM, beyond
 from nnapi_py.declare.op import Rule
+from nnapi_py.declare.slots import scalar
 
 # Scales arrive as float32, so a product computed elsewhere differs in its last digits.
 _SCALE_TOLERANCE = 1e-6
 
-# What model files hold and NNAPI may not: 8-bit weights of any kind beside any activations.
+QUANTIZED_WEIGHTS = (*WEIGHT_FORMATS, QUANT8_SYMM, *QUANT8S, QUANT16_SYMM)
+# What model files hold and NNAPI may not: quantised weights of any kind beside any activations.
 MIXED_TYPINGS = tuple(
     typing
-    for weights in (dtypes.PER_CHANNEL, dtypes.QUANT8_SYMM, *QUANT8S)
+    for weights in QUANTIZED_WEIGHTS
     for typing in (
         *beyond(dtypes.FLOAT32, *QUANT8S, W=weights),
         *beyond(QUANT16_SYMM, W=weights, B=dtypes.INT32),
         *beyond(QUANT16_SYMM, W=weights, B=dtypes.INT64),
     )
 )
+INPUT_QUANTIZATION = scalar("input_quantization", parse=InputQuantization)
+
+
+def require_hybrid(mode: InputQuantization, x: OperandType) -> None:
+    """Fail the computation if a layer is to quantise an input that is not float32."""
+    require(
+        mode is InputQuantization.NONE or x.code is FLOAT32,
+        f"the input is {x}; expected TENSOR_FLOAT32, since it is quantised at the run",
+    )
 
 
 def scales_along(axis: int) -> Rule:
@@ -25,6 +39,8 @@ def scales_along(axis: int) -> Rule:
 
     def rule(inputs: OperandTypes, _: OperandTypes) -> str | None:
         channels = inputs[1].channels
+        if inputs[1].blocks and inputs[0].is_quantized:
+            return f"the input is {inputs[0]}; expected a float, as the weights are in blocks"
         if channels is not None and channels.axis != axis:
             return f"the weights' scales run along dimension {channels.axis}; expected {axis}"
         return None

@@ -7,6 +7,7 @@ product worth the name only for floats, and float64 holds every integer up to 2 
 import numpy as np
 
 from nnapi_py.core.codes import FuseCode
+from nnapi_py.core.dynamic_quantization import InputQuantization, quantize_rows
 from nnapi_py.core.fixed_point import multiply_by_quantized_multiplier
 from nnapi_py.core.quantization import layer_multiplier
 from nnapi_py.core.types import Array
@@ -27,6 +28,16 @@ def sum_output(sums: Array, x: TypedArray, out: TypedArray, divisor: Array | int
     if x.type.is_quantized:
         return out.from_real((sums * x.type.scale / divisor).astype(np.float32))
     return sums / divisor if sums.dtype.kind == "f" else sums
+
+
+def quantized_at_run(x: TypedArray, mode: InputQuantization, row_length: int) -> TypedArray:
+    """A hybrid layer's input, with each row rounded to the numbers that int8 can stand for."""
+    if mode is InputQuantization.NONE or not x.data.size:
+        return x
+    steps, scale, zero_point = quantize_rows(x.real.reshape(-1, row_length), mode)
+    return TypedArray(
+        ((steps - zero_point).astype(np.float64) * scale).reshape(x.data.shape), x.type
+    )
 
 
 def factors(x: TypedArray, weights: TypedArray) -> tuple[Array, Array]:

@@ -56,14 +56,14 @@ def mul(op: Mul, a: Array, b: Array) -> Array:
 @kernel(Div)
 @through_float
 def div(op: Div, a: Array, b: Array) -> Array:
-    return activate(a // b if a.dtype.kind == "i" else a / b, op.activation)
+    return activate(a // b if a.dtype.kind in "iu" else a / b, op.activation)
 
 
 @kernel(arithmetic.FloorDiv)
 @through_float
 def floor_div(op: arithmetic.FloorDiv, a: Array, b: Array) -> Any:
-    # numpy's own floor division looks past the rounding of the quotient: its 1 // 0.1 is 9.
-    return a // b if a.dtype.kind == "i" else np.floor(a / b)
+    # LiteRT divides in float64, where 1 over the float32 0.1 is a little under 10.
+    return np.floor(a.astype(np.float64) / b) if a.dtype.kind == "f" else a // b
 
 
 def as_output(x: TypedArray, out: TypedArray) -> Any:

@@ -4,9 +4,17 @@ import numpy as np
 
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import TypedArray, kernel
-from nnapi_py.kernels.rescaling import requantized
+from nnapi_py.kernels.rescaling import requantized, rescaled
 from nnapi_py.kernels.wrappers import for_8_bits
-from nnapi_py.ops.conversion import Cast, Dequantize, Quantize
+from nnapi_py.ops.conversion import (
+    AsScalar,
+    Bitcast,
+    Cast,
+    Dequantize,
+    Quantize,
+    Requantize,
+    WrappingCast,
+)
 
 
 def _saturated(x: Array, dtype: np.dtype[np.integer]) -> Array:
@@ -19,10 +27,29 @@ def _saturated(x: Array, dtype: np.dtype[np.integer]) -> Array:
 
 @kernel(Cast)
 def cast(op: Cast, x: TypedArray, out: TypedArray) -> Array:
-    is_float_to_integer = x.data.dtype.kind == "f" and out.data.dtype.kind == "i"
+    values = x.data if out.data.dtype.kind in "cb" else x.data.real
+    is_float_to_integer = values.dtype.kind == "f" and out.data.dtype.kind in "iu"
     if is_float_to_integer or out.type.is_quantized:
-        return _saturated(x.data, out.data.dtype)
+        return _saturated(values, out.data.dtype)
+    return values
+
+
+@kernel(WrappingCast, AsScalar)
+def same_numbers(op: WrappingCast | AsScalar, x: TypedArray, out: TypedArray) -> Array:
     return x.data
+
+
+@kernel(Bitcast)
+def bitcast(op: Bitcast, x: TypedArray, out: TypedArray) -> Array:
+    return x.data.ravel().view(out.data.dtype)
+
+
+@kernel(Requantize)
+def requantize(op: Requantize, x: TypedArray, out: TypedArray) -> Array:
+    steps = rescaled(
+        x.data.astype(np.int64) - op.input_zero_point, op.input_scale / op.output_scale
+    )
+    return _saturated(steps + op.output_zero_point, out.data.dtype)
 
 
 @kernel(Quantize)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nnapi_py.core.types import Array
-from nnapi_py.kernels.accumulation import factors, layer_output
+from nnapi_py.kernels.accumulation import factors, layer_output, quantized_at_run
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.window import taps
 from nnapi_py.kernels.wrappers import channels_last
@@ -17,7 +17,7 @@ from nnapi_py.ops.window import Axis
 def conv_2d(
     op: Convolution, x: TypedArray, weights: TypedArray, bias: TypedArray, out: TypedArray
 ) -> Array:
-    images, filters = factors(x, weights)
+    images, filters = factors(quantized_at_run(x, op.input_quantization, x.data[0].size), weights)
     depth = filters.shape[3]
     groups = images.shape[3] // depth
     # In each group: [pixels, depth] @ [depth, filters].
@@ -35,7 +35,7 @@ def conv_2d(
 def depthwise_conv_2d(
     op: DepthwiseConv2D, x: TypedArray, weights: TypedArray, bias: TypedArray, out: TypedArray
 ) -> Array:
-    images, filters = factors(x, weights)
+    images, filters = factors(quantized_at_run(x, op.input_quantization, x.data[0].size), weights)
     sums = np.zeros(out.type.dims)
     for i, j, pixels in taps(images.repeat(op.multiplier, 3), op.window(x.type, weights.type)):
         sums += pixels * filters[0, i, j]

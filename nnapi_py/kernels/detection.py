@@ -11,7 +11,12 @@ from nnapi_py.kernels.lookup import require_indexes
 from nnapi_py.kernels.ordering import index_of
 from nnapi_py.kernels.regions import real_images
 from nnapi_py.ops import detection
-from nnapi_py.ops.detection import BoxWithNmsLimit, DetectionPostprocessing, NmsKernel
+from nnapi_py.ops.detection import (
+    BoxWithNmsLimit,
+    DetectionPostprocessing,
+    NmsKernel,
+    NonMaxSuppression,
+)
 
 
 def _transformed(boxes: Array, deltas: Array, image_sizes: Array) -> Array:
@@ -144,3 +149,21 @@ def detection_postprocessing(
         kept_boxes[image, :count] = boxes[rows]
         kept_classes[image, :count] = classes if op.background_in_labels else classes - 1
     return results
+
+
+@kernel(NonMaxSuppression)
+def non_max_suppression(
+    op: NonMaxSuppression, boxes: TypedArray, scores: TypedArray, out: list[TypedArray]
+) -> list[Array]:
+    def penalty(scores: Array, overlap: Array) -> tuple[Array, Array]:
+        overlap = np.nan_to_num(overlap)  # of two boxes with no area
+        if op.sigma:
+            scores = scores * np.exp(-0.5 / op.sigma * overlap * overlap)
+        return scores, (overlap >= op.iou_threshold) | (scores <= op.score_threshold)
+
+    upright = np.sort(boxes.data.reshape(-1, 2, 2), 1).reshape(-1, 4)
+    candidates = np.flatnonzero(scores.data > op.score_threshold)
+    suppress = Suppression(penalty, op.limit, ties_by_index=True)
+    kept, kept_scores = suppress(upright, scores.data, candidates)
+    margin = 0, op.limit - len(kept)
+    return [np.pad(kept, margin), np.pad(kept_scores, margin), np.array(len(kept))]

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from nnapi_py.core.shapes import broadcast
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import TypedArray, kernel
-from nnapi_py.ops.generation import Fill, Range, Rank, Shape
+from nnapi_py.ops.generation import BroadcastArgs, Fill, Range, Rank, Shape
 
 
 @kernel(Fill)
@@ -25,3 +26,8 @@ def rank(op: Rank, x: TypedArray, out: TypedArray) -> Array:
 @kernel(Shape)
 def shape(op: Shape, x: TypedArray, out: TypedArray) -> Array:
     return np.array(x.data.shape)
+
+
+@kernel(BroadcastArgs)
+def broadcast_args(op: BroadcastArgs, out: TypedArray) -> Array:
+    return np.array(broadcast(op.a, op.b))

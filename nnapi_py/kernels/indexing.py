@@ -8,7 +8,18 @@ from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.lookup import require_indexes
-from nnapi_py.ops.indexing import DynamicUpdateSlice, Gather, GatherNd, OneHot, ScatterNd, Where
+from nnapi_py.ops.indexing import (
+    Bucketize,
+    DynamicUpdateSlice,
+    Gather,
+    GatherNd,
+    OneHot,
+    ReverseSequence,
+    ScatterNd,
+    SparseToDense,
+    Unique,
+    Where,
+)
 
 
 @kernel(Gather)
@@ -22,9 +33,9 @@ def gather(op: Gather, x: TypedArray, indices: TypedArray, out: TypedArray) -> A
     return np.take_along_axis(x.data.reshape(batch, outer, dims[axis], inner), picks, 2)
 
 
-def _coordinates(indices: TypedArray, dims: Dims) -> tuple[Array, ...]:
+def _coordinates(indices: Array, dims: Dims) -> tuple[Array, ...]:
     """The checked columns of the indices, as numpy takes them."""
-    columns = tuple(np.moveaxis(indices.data, -1, 0))
+    columns = tuple(np.moveaxis(indices, -1, 0))
     for axis, column in enumerate(columns):
         require_indexes(column.ravel(), dims[axis], f"coordinate {axis} of row")
     return columns
@@ -32,14 +43,14 @@ def _coordinates(indices: TypedArray, dims: Dims) -> tuple[Array, ...]:
 
 @kernel(GatherNd)
 def gather_nd(op: GatherNd, x: TypedArray, indices: TypedArray, out: TypedArray) -> Array:
-    return x.data[_coordinates(indices, x.data.shape)]
+    return x.data[_coordinates(indices.data, x.data.shape)]
 
 
 @kernel(ScatterNd)
 def scatter_nd(op: ScatterNd, indices: TypedArray, updates: TypedArray, out: TypedArray) -> Array:
     values = updates.real if updates.type.is_quantized else updates.data
     totals = np.zeros(op.shape, np.float64 if updates.data.dtype.kind == "f" else values.dtype)
-    np.add.at(totals, _coordinates(indices, op.shape), values)
+    np.add.at(totals, _coordinates(indices.data, op.shape), values)
     return out.from_real(totals)
 
 
@@ -67,3 +78,38 @@ def write_slice(x: Array, update: Array, starts: Array) -> None:
     """Do DYNAMIC_UPDATE_SLICE in place."""
     firsts = starts.clip(0, np.subtract(x.shape, update.shape))
     x[tuple(map(slice, firsts, firsts + update.shape))] = update
+
+
+@kernel(ReverseSequence)
+def reverse_sequence(
+    op: ReverseSequence, x: TypedArray, lengths: TypedArray, out: TypedArray
+) -> Array:
+    axes = op.batch_axis, op.axis
+    sequences = np.moveaxis(x.data, axes, (0, 1))
+    batch, steps = np.ix_(*map(np.arange, sequences.shape[:2]))
+    require_indexes(lengths.data, steps.size + 1, "length")
+    ends = lengths.data[:, np.newaxis]
+    sources = np.where(steps < ends, ends - 1 - steps, steps)
+    return np.moveaxis(sequences[batch, sources], (0, 1), axes)
+
+
+@kernel(SparseToDense)
+def sparse_to_dense(
+    op: SparseToDense, indices: TypedArray, values: TypedArray, default: TypedArray, out: TypedArray
+) -> Array:
+    dense = np.full(op.shape, default.data.item(), out.data.dtype)
+    dense[_coordinates(indices.data.reshape(-1, dense.ndim), op.shape)] = values.data
+    return dense
+
+
+@kernel(Unique)
+def unique(op: Unique, x: TypedArray, out: list[TypedArray]) -> list[Array]:
+    _, firsts, ranks = np.unique(x.data, return_index=True, return_inverse=True)
+    return [x.data[np.sort(firsts)], firsts.argsort().argsort()[ranks]]
+
+
+@kernel(Bucketize)
+def bucketize(op: Bucketize, x: TypedArray, out: TypedArray) -> Array:
+    # LiteRT compares integers with the boundaries in float32.
+    values = x.data if x.data.dtype.kind == "f" else x.real
+    return np.searchsorted(op.boundaries, values, "right")

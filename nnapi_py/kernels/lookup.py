@@ -3,6 +3,7 @@
 import numpy as np
 
 from nnapi_py.core.errors import OpFailedError
+from nnapi_py.core.quantization import dequantize_rows
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.farmhash import fingerprint64
@@ -20,8 +21,10 @@ def require_indexes(indexes: Array, count: int, role: str) -> None:
 def embedding_lookup(
     op: EmbeddingLookup, lookups: TypedArray, values: TypedArray, out: TypedArray
 ) -> Array:
-    require_indexes(lookups.data, len(values.data), "lookup")
-    return values.data.take(lookups.data, 0)
+    require_indexes(lookups.data, values.type.dims[0], "lookup")
+    if values.type.code is out.type.code:
+        return values.data.take(lookups.data, 0)
+    return dequantize_rows(values.data, values.type, lookups.data)
 
 
 @kernel(HashtableLookup)

@@ -5,7 +5,14 @@ import numpy as np
 from nnapi_py.core.types import Array
 from nnapi_py.declare.vectors import with_axis
 from nnapi_py.kernels.base import TypedArray, kernel
-from nnapi_py.ops.rearrangement import BroadcastTo, ChannelShuffle, Reverse, Tile, Transpose
+from nnapi_py.ops.rearrangement import (
+    BroadcastTo,
+    ChannelShuffle,
+    MatrixSetDiag,
+    Reverse,
+    Tile,
+    Transpose,
+)
 from nnapi_py.ops.reshaping import Reshaping
 from nnapi_py.ops.slicing import Slicing
 
@@ -45,3 +52,12 @@ def sliced(op: Slicing, x: TypedArray, out: TypedArray) -> Array:
 @kernel(Reshaping)
 def reshape(op: Reshaping, x: TypedArray, out: TypedArray) -> Array:
     return x.data
+
+
+@kernel(MatrixSetDiag)
+def matrix_set_diag(
+    op: MatrixSetDiag, x: TypedArray, diagonal: TypedArray, out: TypedArray
+) -> Array:
+    matrices, places = x.data.copy(), np.arange(diagonal.data.shape[-1])
+    matrices[..., places, places] = diagonal.data
+    return matrices

@@ -4,14 +4,14 @@ import numpy as np
 
 from nnapi_py.core.codes import FuseCode
 from nnapi_py.core.fixed_point import multiply_by_quantized_multiplier, quantize_multiplier
-from nnapi_py.core.quantization import activation_range
+from nnapi_py.core.quantization import activation_range, unpack, zero_points
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import TypedArray
 
 
 def centered(x: TypedArray) -> Array:
     """The elements less the zero point, as int64."""
-    steps: Array = np.subtract(x.data, x.type.zero_point, dtype=np.int64)
+    steps: Array = np.subtract(unpack(x.data, x.type), zero_points(x.type), dtype=np.int64)
     return steps
 
 

@@ -45,20 +45,21 @@ def channels_last(core: Kernel) -> Kernel:
 
 
 def _numbers(x: TypedArray) -> Array:
-    return x.real if x.type.is_quantized or x.data.dtype.kind == "f" else x.data
+    return x.real if x.type.is_quantized or x.data.dtype == np.float16 else x.data
 
 
 def through_float(core: Callable[..., Array]) -> Kernel:
     """Make a kernel of `core(op, *arrays)`, which takes and returns plain arrays.
 
     Float16 and quantised inputs reach it as float32, and its result is rounded to float32 before
-    it takes the output's type. Plain integers and truth values stay as they are.
+    it takes the output's type. All other types stay as they are.
     """
 
     @wraps(core)
     def in_any_type(op: Op, *inputs: TypedArray, out: TypedArray) -> Array:
         result = core(op, *map(_numbers, inputs))
-        return out.from_real(result.astype(np.float32)) if result.dtype.kind == "f" else result
+        is_rounded = result.dtype.kind == "f" and out.data.dtype != np.float64
+        return out.from_real(result.astype(np.float32)) if is_rounded else result
 
     return in_any_type
 

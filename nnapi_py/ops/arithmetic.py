@@ -10,11 +10,14 @@ from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare import dtypes
 from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32, never
 from nnapi_py.declare.dtypes import (
+    COMPLEX64,
+    FLOAT64,
     FLOATS,
     INT32,
     INT64,
     QUANT8S,
     QUANT16_SYMM,
+    UNSIGNED,
     beyond,
     typings,
 )
@@ -25,6 +28,8 @@ from nnapi_py.declare.slots import ACTIVATION, Form, tensor
 OPERANDS = (tensor("a"), tensor("b"))
 # Every kind of number that TFLite computes with.
 NUMBERS = (*FLOATS, *dtypes.INTEGERS, *QUANT8S, QUANT16_SYMM)
+# Those that only a few of its operators take.
+RARE_NUMBERS = (FLOAT64, *UNSIGNED)
 
 
 class Elementwise(Op):
@@ -54,7 +59,11 @@ class Arithmetic(Binary):
     activation: FuseCode = FuseCode.NONE
 
     forms = (Form((*OPERANDS, ACTIVATION)),)
-    types = (*typings(*FLOATS, *QUANT8S), *typings(INT32, level=4), *beyond(INT64, QUANT16_SYMM))
+    types = (
+        *typings(*FLOATS, *QUANT8S),
+        *typings(INT32, level=4),
+        *beyond(INT64, QUANT16_SYMM, *RARE_NUMBERS, COMPLEX64),
+    )
     limits: ClassVar[Sequence[Limit]] = (Limit(_up_to_4d_if_both_known),)
     android_checks: ClassVar[Sequence[Rule]] = (up_to_4d,)
     accepts_empty = True
@@ -78,7 +87,7 @@ class Sub(Arithmetic, code=OperationCode.SUB, level=2):
         *typings(*FLOATS),
         *typings(*QUANT8S, level=3),
         *typings(INT32, level=4),
-        *beyond(INT64, QUANT16_SYMM),
+        *beyond(INT64, QUANT16_SYMM, *RARE_NUMBERS),
     )
 
     @decomposition()
@@ -108,7 +117,7 @@ class Div(Arithmetic, code=OperationCode.DIV, level=2):
 class Extremum(Binary):
     """One of two numbers."""
 
-    types = (*typings(*FLOATS, INT32, *QUANT8S), *beyond(INT64, QUANT16_SYMM))
+    types = (*typings(*FLOATS, INT32, *QUANT8S), *beyond(INT64, QUANT16_SYMM, *RARE_NUMBERS))
     method = arguments(quantization="same")
 
 
@@ -158,4 +167,4 @@ class FloorMod(Binary, name="FLOOR_MOD"):
 class Atan2(Binary, name="ATAN2"):
     """The angle of the point (b, a)."""
 
-    types = typings(*FLOATS)
+    types = typings(*FLOATS, FLOAT64)

@@ -7,7 +7,7 @@ from nnapi_py.declare.decomposition import Builder, Symbol, always, decompositio
 from nnapi_py.declare.dtypes import BOOL8, FLOATS, INT32, INT64, QUANT8S, QUANT16_SYMM, typings
 from nnapi_py.declare.op import arguments
 from nnapi_py.declare.slots import Form, tensor
-from nnapi_py.ops.arithmetic import OPERANDS, Binary, Elementwise
+from nnapi_py.ops.arithmetic import OPERANDS, RARE_NUMBERS, Binary, Elementwise
 from nnapi_py.ops.unary import Unary
 
 
@@ -71,7 +71,10 @@ class Select(Elementwise, code=OperationCode.SELECT, level=3):
     """a where the condition holds, else b. Only beyond NNAPI do the three broadcast."""
 
     forms = (Form((tensor("condition", BOOL8), *OPERANDS)),)
-    types = (*typings(*FLOATS, INT32, *QUANT8S), *dtypes.beyond(INT64, BOOL8, QUANT16_SYMM))
+    types = (
+        *typings(*FLOATS, INT32, *QUANT8S),
+        *dtypes.beyond(INT64, BOOL8, QUANT16_SYMM, *RARE_NUMBERS, dtypes.COMPLEX64),
+    )
     android_checks = (_same_shapes,)
     method = arguments(quantization="same")
 

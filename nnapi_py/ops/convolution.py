@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from nnapi_py.core.codes import FuseCode, Layout, OperationCode, PaddingCode
+from nnapi_py.core.dynamic_quantization import InputQuantization
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, as_nhwc, from_nhwc
@@ -29,7 +30,13 @@ from nnapi_py.declare.slots import (
     tensor,
 )
 from nnapi_py.declare.vectors import checked_sizes, require_length, row
-from nnapi_py.declare.weights import MIXED_TYPINGS, bias_scale_is_product, scales_along
+from nnapi_py.declare.weights import (
+    INPUT_QUANTIZATION,
+    MIXED_TYPINGS,
+    bias_scale_is_product,
+    require_hybrid,
+    scales_along,
+)
 from nnapi_py.ops import window
 from nnapi_py.ops.window import (
     ONE,
@@ -59,6 +66,7 @@ def _forms(*middle: Slot, ranks: Sequence[int] | None = None) -> Iterator[Form]:
         yield plain
         yield plain.extended(LAYOUT, level=3)
         yield plain.extended(LAYOUT, *window.DILATION, level=3)
+        yield plain.extended(LAYOUT, *window.DILATION, INPUT_QUANTIZATION, level=BEYOND_NNAPI)
 
 
 def _grouped_forms() -> Iterator[Form]:
@@ -66,6 +74,7 @@ def _grouped_forms() -> Iterator[Form]:
         plain = Form((*_tensors(), *padding, *window.STRIDE, scalar("groups"), ACTIVATION, LAYOUT))
         yield plain
         yield plain.extended(*window.DILATION, level=BEYOND_NNAPI)
+        yield plain.extended(*window.DILATION, INPUT_QUANTIZATION, level=BEYOND_NNAPI)
 
 
 def _transposed_forms() -> Iterator[Form]:
@@ -99,9 +108,13 @@ def _count_filters(
 
 
 class Convolution(SlidingOp):
-    """What the convolutions that gather from their input share."""
+    """What the convolutions that gather from their input share.
+
+    `input_quantization` rounds each float image to int8 first, as in a hybrid layer.
+    """
 
     dilation: Size = ONE
+    input_quantization: InputQuantization = InputQuantization.NONE
 
     types = _TYPINGS
     android_checks = (bias_scale_is_product,)
@@ -110,6 +123,7 @@ class Convolution(SlidingOp):
 
     def window(self, x: OperandType, weights: OperandType) -> Window:
         """The filter's path over the input."""
+        require_hybrid(self.input_quantization, x)
         return self.slide(x, _taps(weights), self.dilation)
 
     def check_as_android(self, inputs: OperandTypes) -> None:
@@ -374,3 +388,54 @@ class Conv3D(Op, name="CONV_3D"):
             terms.append(b.conv_2d(*tensors, padding=self.padding, **window))
         total = b.add(reduce(b.add, terms), bias or zeros, activation=self.activation)
         return b.reshape(total, shape=out.dims)
+
+
+class Conv3DTranspose(Op, name="CONV_3D_TRANSPOSE"):
+    """The transpose of the CONV_3D that leads from `output_shape` to the input's shape.
+
+    The filter is [depth, height, width, output channels, input channels].
+    """
+
+    output_shape: tuple[int, ...]
+    padding: PaddingCode = PaddingCode.VALID
+    stride: tuple[int, ...] = (1, 1, 1)
+    dilation: tuple[int, ...] = (1, 1, 1)
+    activation: FuseCode = FuseCode.NONE
+
+    forms = (Conv3D.forms[0].extended(row("output_shape")),)
+    types = Conv3D.types
+    method = arguments("output_shape", "bias")
+
+    @property
+    def forward(self) -> Conv3D:
+        """The convolution of which this is the transpose."""
+        return Conv3D(padding=self.padding, stride=self.stride, dilation=self.dilation)
+
+    def infer(self, x: OperandType, weights: OperandType, bias: OperandType | None) -> Dims:
+        dims = checked_sizes(self.output_shape, "output shape")
+        require_dims(x, "input", self.forward.infer(x.with_shape(dims), weights, None))
+        if bias:
+            require_dims(bias, "bias", dims[4:])
+        return dims
+
+    def multiply_adds(self, inputs: Sequence[OperandType], output: OperandType) -> int:
+        return self.forward.multiply_adds(inputs, inputs[0])
+
+    @decomposition()
+    def spread_and_convolve(
+        self, b: Builder, x: Symbol, weights: Symbol, bias: Symbol | None, out: OperandType
+    ) -> Symbol:
+        axes = self.forward.axes(out, weights.type)
+        before = [axis.span - 1 - axis.before for axis in axes]
+        after = [
+            axis.size + axis.before - max((axis.steps - 1) * axis.stride + 1, 0) for axis in axes
+        ]
+        spread = b.interior_pad(
+            x,
+            0.0,
+            before=(0, *before, 0),
+            after=(0, *after, 0),
+            between=(0, *(step - 1 for step in self.stride), 0),
+        )
+        flipped = b.transpose(b.reverse(weights, axes=(0, 1, 2)), axes=(0, 1, 2, 4, 3))
+        return b.conv_3d(spread, flipped, bias, dilation=self.dilation, activation=self.activation)

@@ -12,10 +12,11 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32, never
-from nnapi_py.declare.dtypes import FLOATS, INT32, QUANT8S, QUANT16, QUANT16_SYMM, typings
+from nnapi_py.declare.dtypes import FLOAT32, FLOATS, INT32, QUANT8S, QUANT16, QUANT16_SYMM, typings
 from nnapi_py.declare.op import Op, Rule
 from nnapi_py.declare.sizes import Sizes
-from nnapi_py.declare.slots import LAYOUT, Form, flag, real, scalar, tensor
+from nnapi_py.declare.slots import LAYOUT, Form, T, flag, real, scalar, tensor
+from nnapi_py.declare.vectors import checked_sizes, single
 
 P = "P"  # the type of coordinates
 A = "A"  # the type of anchors, which may lie outside the image
@@ -262,3 +263,38 @@ class DetectionPostprocessing(Op, code=OperationCode.DETECTION_POSTPROCESSING, l
         per_box = 1 if self.use_regular_nms else self.max_classes_per_detection
         places = (sizes["batch"], self.max_detections * per_box)
         return [places, (*places, 4), places, places[:1]]
+
+
+class NonMaxSuppression(Op, name="NON_MAX_SUPPRESSION"):
+    """The indexes and scores of up to `limit` boxes, best first and padded with 0; and their count.
+
+    A box is two opposite corners. It is dropped once its score is not above `score_threshold`, or
+    if it overlaps a kept box by `iou_threshold` or more. With a `sigma`, each kept box multiplies
+    its score by exp(-overlap ** 2 / (2 * sigma)). Of equal scores, the lower index wins.
+    """
+
+    limit: int
+    iou_threshold: float = 0.5
+    score_threshold: float = 0
+    sigma: float = 0
+
+    forms = (
+        Form(
+            (
+                tensor("boxes"),
+                tensor("scores"),
+                single("limit", INT32),
+                *(single(field, T) for field in ("iou_threshold", "score_threshold", "sigma")),
+            ),
+            (tensor("indices", INT32), tensor("kept scores"), tensor("count", INT32)),
+        ),
+    )
+    types = typings(FLOAT32)
+
+    def infer(self, boxes: OperandType, scores: OperandType) -> list[Shape]:
+        sizes = Sizes()
+        sizes.match(boxes, "boxes", "count", 4)
+        sizes.match(scores, "scores", "count")
+        require(self.sigma >= 0, f"sigma is {self.sigma:g}; expected 0 or more")
+        kept = checked_sizes([self.limit], "limit")
+        return [kept, kept, ()]

@@ -6,11 +6,11 @@ import numpy as np
 
 from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import require
-from nnapi_py.core.shapes import Dims, normalize_axis
+from nnapi_py.core.shapes import Dims, broadcast, normalize_axis
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare import dtypes
 from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
-from nnapi_py.declare.dtypes import FLOAT32, FLOATS, INT32, INTEGERS, or_any_type, typings
+from nnapi_py.declare.dtypes import FLOAT32, FLOATS, INT32, INT64, INTEGERS, or_any_type, typings
 from nnapi_py.declare.op import REQUIRED, Op, arguments
 from nnapi_py.declare.slots import INPUT, Form, N, T, real, tensor
 from nnapi_py.declare.vectors import checked_sizes, row, single
@@ -97,3 +97,17 @@ class MatrixDiag(Op, name="MATRIX_DIAG"):
         places = np.arange(x.type.dims[-1])
         is_diagonal = b.equal(b.constant(places[:, np.newaxis]), b.constant(places))
         return b.select(is_diagonal, b.expand_dims(x, axis=-1), b.constant([0], x.type))
+
+
+class BroadcastArgs(Op, name="BROADCAST_ARGS"):
+    """The shape to which the shapes `a` and `b` broadcast."""
+
+    a: tuple[int, ...]
+    b: tuple[int, ...]
+
+    forms = (Form((row("a"), row("b")), (tensor("output", N),)),)
+    types = (*typings(INT32), *typings(INT64, N=INT64))
+    method = None
+
+    def infer(self) -> Dims:
+        return (len(broadcast(self.a, self.b)),)

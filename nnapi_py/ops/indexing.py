@@ -14,12 +14,21 @@ from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, Shape, normalize_axis
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition, never
-from nnapi_py.declare.dtypes import BOOL8, INT64, or_any_type, typings
+from nnapi_py.declare.dtypes import (
+    BOOL8,
+    FLOAT32,
+    FLOAT64,
+    INT32,
+    INT64,
+    INTEGERS,
+    or_any_type,
+    typings,
+)
 from nnapi_py.declare.op import Op, arguments
-from nnapi_py.declare.rules import require_dims
-from nnapi_py.declare.slots import INPUT, Form, N, T, scalar, tensor
+from nnapi_py.declare.rules import require_dims, require_rank
+from nnapi_py.declare.slots import INPUT, OUTPUT, Form, N, T, scalar, tensor, vector
 from nnapi_py.declare.vectors import around_axis, checked_sizes, row, single, with_axis
-from nnapi_py.ops.arithmetic import NUMBERS
+from nnapi_py.ops.arithmetic import NUMBERS, RARE_NUMBERS
 from nnapi_py.ops.rearrangement import Rearrangement
 
 INDICES = tensor("indices", N)
@@ -136,7 +145,7 @@ class Where(Op, name="WHERE"):
     """The coordinates of the elements that are not zero, a row for each."""
 
     forms = (Form((INPUT,), (tensor("output", INT64),)),)
-    types = typings(BOOL8, *NUMBERS)
+    types = typings(BOOL8, *NUMBERS, *RARE_NUMBERS)
     sizes_depend_on_values = True
 
     def infer(self, x: OperandType) -> Shape:
@@ -181,3 +190,70 @@ class DynamicUpdateSlice(Op, name="DYNAMIC_UPDATE_SLICE"):
                     )
                 )
         return b.select(reduce(b.logical_and, masks), update, x) if masks else update
+
+
+class ReverseSequence(Op, name="REVERSE_SEQUENCE"):
+    """Reverses the first `lengths[i]` elements along `axis`, at index i of `batch_axis`."""
+
+    axis: int = 1
+    batch_axis: int = 0
+
+    forms = (Form((INPUT, tensor("lengths", N), scalar("axis"), scalar("batch_axis"))),)
+    types = or_any_type()
+
+    def infer(self, x: OperandType, lengths: OperandType) -> Dims:
+        axis, batch_axis = (normalize_axis(each, x.rank) for each in (self.axis, self.batch_axis))
+        require(axis != batch_axis, f"both axes are {axis}; expected two different ones")
+        require_dims(lengths, "tensor of lengths", [x.dims[batch_axis]])
+        return x.dims
+
+
+class SparseToDense(Op, name="SPARSE_TO_DENSE"):
+    """`default` in `shape`, with the values, or the one value, at the rows of the indices."""
+
+    shape: tuple[int, ...]
+
+    forms = (Form((INDICES, row("shape"), tensor("values"), tensor("default"))),)
+    types = _VALUES
+
+    def infer(self, indices: OperandType, values: OperandType, default: OperandType) -> Dims:
+        dims = checked_sizes(self.shape, "shape")
+        count, coordinates = (*indices.dims, 1, 1)[:2]
+        require(
+            indices.rank <= 2 and coordinates == len(dims) > 0,
+            f"the indices are {indices}; expected rows of {len(dims)} coordinates",
+        )
+        require_dims(values, "tensor of values", [count] if values.rank else [])
+        require(default.size == 1, f"the default is {default}; expected one element")
+        return dims
+
+
+class Unique(Op, name="UNIQUE"):
+    """The distinct elements in the order in which they appear, and each element's index there."""
+
+    forms = (Form((INPUT,), (OUTPUT, INDICES)),)
+    types = _VALUES
+    sizes_depend_on_values = True
+
+    def infer(self, x: OperandType) -> list[Shape]:
+        require_rank(x, "input", 1)
+        return [(None,), x.dims]
+
+
+class Bucketize(Op, name="BUCKETIZE"):
+    """For each element, how many of the ascending `boundaries` are not above it."""
+
+    boundaries: tuple[float, ...]
+
+    forms = (
+        Form(
+            (INPUT, vector("boundaries", FLOAT32, lambda values: tuple(map(float, values)))),
+            (tensor("output", INT32),),
+        ),
+    )
+    types = typings(FLOAT32, FLOAT64, *INTEGERS)
+
+    def infer(self, x: OperandType) -> Dims:
+        is_ascending = all(map(operator.le, self.boundaries, self.boundaries[1:]))
+        require(is_ascending, "the boundaries are out of order; expected them to ascend")
+        return x.dims

@@ -7,13 +7,19 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import OperandType, OperandTypes
-from nnapi_py.declare import dtypes
+from nnapi_py.core.weight_formats import WEIGHT_FORMATS
 from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
 from nnapi_py.declare.dtypes import (
+    BOOL8,
+    FLOAT16,
     FLOAT32,
     FLOATS,
     INT32,
+    INT64,
     QUANT8,
+    QUANT8_SIGNED,
+    QUANT8_SYMM,
+    QUANT16_SYMM,
     beyond,
     typings,
 )
@@ -33,14 +39,15 @@ def _quantized_as_values(position: int) -> Rule:
 
 
 class EmbeddingLookup(Op, code=OperationCode.EMBEDDING_LOOKUP):
-    """values[lookups]."""
+    """values[lookups]. Beyond NNAPI, quantised values may give a float result."""
 
-    forms = (Form((_LOOKUPS, _VALUES)),)
+    forms = (Form((_LOOKUPS, tensor("values", W))),)
     types = (
         *typings(FLOAT32),
         *typings(INT32, QUANT8, level=3),
-        *typings(dtypes.FLOAT16, dtypes.QUANT8_SIGNED, level=4),
-        *beyond(dtypes.QUANT8_SYMM),
+        *typings(FLOAT16, QUANT8_SIGNED, level=4),
+        *beyond(QUANT8_SYMM, QUANT16_SYMM, INT64, BOOL8),
+        *(typing for code in WEIGHT_FORMATS for typing in beyond(*FLOATS, W=code)),
     )
     android_checks = (_quantized_as_values(1),)
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from nnapi_py.core.codes import FuseCode, OperationCode
+from nnapi_py.core.dynamic_quantization import InputQuantization
 from nnapi_py.core.errors import require
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, broadcast
@@ -15,19 +16,30 @@ from nnapi_py.declare.dtypes import (
     FLOAT32,
     FLOATS,
     INT32,
+    PER_CHANNEL,
     QUANT8_SIGNED,
+    QUANT8S,
     QUANT16_SYMM,
     beyond,
     typings,
 )
 from nnapi_py.declare.op import Limit, Op, arguments
 from nnapi_py.declare.rules import output_scale_above_product, require_dims, require_rank
-from nnapi_py.declare.slots import ACTIVATION, B, Form, W, flag, tensor
-from nnapi_py.declare.weights import MIXED_TYPINGS, bias_scale_is_product, scales_along
+from nnapi_py.declare.slots import ACTIVATION, B, Form, R, W, flag, tensor
+from nnapi_py.declare.weights import (
+    INPUT_QUANTIZATION,
+    MIXED_TYPINGS,
+    bias_scale_is_product,
+    require_hybrid,
+    scales_along,
+)
 
 _ANDROID_RANKS = range(2, 5)
 _MAX_UNROLLED_MATRICES = 64
-_FULLY_CONNECTED = Form((tensor("input"), tensor("weights", W), tensor("bias", B), ACTIVATION))
+_FULLY_CONNECTED = Form(
+    (tensor("input"), tensor("weights", W), tensor("bias", B), ACTIVATION), (tensor("output", R),)
+)
+_BATCH_MATMUL = Form((tensor("a"), tensor("b", W), flag("transpose_a"), flag("transpose_b")))
 
 
 def _shapes_fit(inputs: OperandTypes, _: OperandTypes) -> str | None:
@@ -50,13 +62,24 @@ class FullyConnected(Op, code=OperationCode.FULLY_CONNECTED):
     """input @ weights.T + bias, for weights [units, depth] and an input cut into rows of `depth`.
 
     The result is [rows, units]. With `keep_dims`, `units` replaces the input's last dimension.
+    `input_quantization` rounds each row of a float input to int8 first, as in a hybrid layer.
     """
 
     activation: FuseCode = FuseCode.NONE
     keep_dims: bool = False
+    input_quantization: InputQuantization = InputQuantization.NONE
 
-    forms = (_FULLY_CONNECTED, _FULLY_CONNECTED.extended(flag("keep_dims"), level=BEYOND_NNAPI))
-    types = (*typings(*FLOATS, *dtypes.QUANT8S), *MIXED_TYPINGS)
+    forms = (
+        _FULLY_CONNECTED,
+        _FULLY_CONNECTED.extended(flag("keep_dims"), level=BEYOND_NNAPI),
+        _FULLY_CONNECTED.extended(flag("keep_dims"), INPUT_QUANTIZATION, level=BEYOND_NNAPI),
+    )
+    types = (
+        *typings(*FLOATS, *QUANT8S),
+        *MIXED_TYPINGS,
+        *beyond(*QUANT8S, R=QUANT16_SYMM),
+        *beyond(QUANT8_SIGNED, W=PER_CHANNEL, R=QUANT16_SYMM),
+    )
     checks = (scales_along(0),)
     limits = (
         Limit(_shapes_fit),
@@ -68,6 +91,7 @@ class FullyConnected(Op, code=OperationCode.FULLY_CONNECTED):
     method = arguments(quantization=None)
 
     def infer(self, x: OperandType, weights: OperandType, bias: OperandType) -> Dims:
+        require_hybrid(self.input_quantization, x)
         require_rank(weights, "weight matrix", 2)
         require(weights.size, f"the weight matrix is {weights}; expected at least one element")
         units, depth = weights.dims
@@ -117,8 +141,9 @@ class BatchMatmul(Op, code=OperationCode.BATCH_MATMUL, level=6):
 
     transpose_a: bool = False
     transpose_b: bool = False
+    input_quantization: InputQuantization = InputQuantization.NONE
 
-    forms = (Form((tensor("a"), tensor("b", W), flag("transpose_a"), flag("transpose_b"))),)
+    forms = (_BATCH_MATMUL, _BATCH_MATMUL.extended(INPUT_QUANTIZATION, level=BEYOND_NNAPI))
     types = (
         *typings(*FLOATS, QUANT8_SIGNED, dtypes.INT32),
         *beyond(QUANT16_SYMM),
@@ -130,6 +155,7 @@ class BatchMatmul(Op, code=OperationCode.BATCH_MATMUL, level=6):
     method = arguments(quantization=None)
 
     def infer(self, a: OperandType, b: OperandType) -> Dims:
+        require_hybrid(self.input_quantization, a)
         require(min(a.rank, b.rank) >= 2, f"a is {a} and b is {b}; expected rank 2 or more")
         rows, depth = _matrix(a, self.transpose_a)
         b_rows, columns = _matrix(b, self.transpose_b)

@@ -7,15 +7,22 @@ import numpy as np
 
 from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperandCode, OperationCode
-from nnapi_py.core.errors import OpFailedError
+from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
 from nnapi_py.declare.dtypes import FLOATS, QUANT8S, or_any_type, typings
 from nnapi_py.declare.op import REQUIRED, Limit, arguments
 from nnapi_py.declare.rules import same_quantization, up_to_4d
-from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, real, scalar
-from nnapi_py.declare.vectors import Margins, margin_totals, margins
+from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, real, scalar, tensor
+from nnapi_py.declare.vectors import (
+    Margins,
+    checked_sizes,
+    margin_totals,
+    margins,
+    require_length,
+    row,
+)
 from nnapi_py.ops.rearrangement import Rearrangement, same_rank
 from nnapi_py.ops.reshaping import MOVABLE_REALS
 
@@ -100,3 +107,22 @@ class MirrorPad(Padding, code=OperationCode.MIRROR_PAD, level=7):
                 )
                 x = b.gather(x, b.constant(places), axis=axis)
         return x
+
+
+class InteriorPad(Rearrangement, name="INTERIOR_PAD"):
+    """Puts `value` before, after and between the elements of each axis. A negative edge crops."""
+
+    before: tuple[int, ...]
+    after: tuple[int, ...]
+    between: tuple[int, ...]
+
+    forms = (Form((INPUT, tensor("value"), row("before"), row("after"), row("between"))),)
+    types = or_any_type()
+
+    def infer(self, x: OperandType, value: OperandType) -> Dims:
+        require(value.size == 1, f"the value is {value}; expected one element")
+        for role in ("before", "after", "between"):
+            require_length(getattr(self, role), f"padding {role}", x.rank)
+        gaps = checked_sizes(self.between, "padding between")
+        axes = zip(x.dims, self.before, self.after, gaps, strict=True)
+        return tuple(size + low + high + max(size - 1, 0) * gap for size, low, high, gap in axes)

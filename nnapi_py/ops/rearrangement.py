@@ -11,9 +11,10 @@ from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.shapes import Dims, normalize_axis
 from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
+from nnapi_py.declare.dtypes import or_any_type
 from nnapi_py.declare.op import Limit, Op, Rule, arguments
-from nnapi_py.declare.rules import same_quantization, up_to_4d
-from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
+from nnapi_py.declare.rules import require_dims, same_quantization, up_to_4d
+from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, scalar, tensor
 from nnapi_py.declare.vectors import checked_sizes, flattened, require_length, row
 from nnapi_py.ops.reshaping import MOVABLE, MOVABLE_REALS
 
@@ -162,3 +163,15 @@ class BroadcastTo(Rearrangement, name="BROADCAST_TO"):
         dims = shapes.extend_rank(x.type.dims, out.rank)
         multiples = tuple(size if own == 1 else 1 for own, size in zip(dims, out.dims, strict=True))
         return b.tile(b.reshape(x, shape=dims), multiples=multiples)
+
+
+class MatrixSetDiag(Rearrangement, name="MATRIX_SET_DIAG"):
+    """The matrices in the last two axes, with their main diagonals replaced."""
+
+    forms = (Form((INPUT, tensor("diagonal"))),)
+    types = or_any_type()
+
+    def infer(self, x: OperandType, diagonal: OperandType) -> Dims:
+        require(x.rank >= 2, f"the input is {x}; expected rank 2 or more")
+        require_dims(diagonal, "diagonal", [*x.dims[:-2], min(x.dims[-2:])])
+        return x.dims

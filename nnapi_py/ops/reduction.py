@@ -118,6 +118,7 @@ class ArgExtremum(Search):
     axis: int = -1
 
     forms = (Form((INPUT, scalar("axis")), (tensor("output", N),)),)
+    types = (*Search.types, *beyond(BOOL8), *beyond(BOOL8, N=INT64))
     method = arguments("axis", dtype="int32")
 
     def infer(self, x: OperandType) -> Dims:

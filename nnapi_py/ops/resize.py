@@ -18,7 +18,16 @@ from nnapi_py.declare.decomposition import (
     in_float32,
     unless_requantized,
 )
-from nnapi_py.declare.dtypes import FLOATS, QUANT8S, QUANT16_SYMM, beyond, typings
+from nnapi_py.declare.dtypes import (
+    BOOL8,
+    FLOATS,
+    INT32,
+    QUANT8S,
+    QUANT16_SYMM,
+    UINT32,
+    beyond,
+    typings,
+)
 from nnapi_py.declare.rules import same_quantization
 from nnapi_py.declare.slots import LAYOUT, Form, S, flag, group, tensor, vector
 from nnapi_py.declare.vectors import with_axis
@@ -134,6 +143,7 @@ class ResizeNearestNeighbor(Resize, code=OperationCode.RESIZE_NEAREST_NEIGHBOR, 
     """Each output pixel copies one input pixel."""
 
     forms = tuple(_forms(needs_layout=True))
+    types = (*Resize.types, *beyond(INT32, UINT32, BOOL8))
 
     def nearest(self, source: int, target: int) -> Array:
         """What each of `target` output indexes copies, along an axis of length `source`."""

@@ -18,7 +18,7 @@ from nnapi_py.declare.decomposition import (
     decomposition,
 )
 from nnapi_py.declare.rules import up_to_4d
-from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, scalar
+from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form, flag, scalar
 from nnapi_py.declare.vectors import require_length, row
 from nnapi_py.ops.rearrangement import Rearrangement
 from nnapi_py.ops.reshaping import MOVABLE_REALS
@@ -116,6 +116,19 @@ _STRIDED = Form(
         *map(scalar, ("begin_mask", "end_mask", "shrink_axis_mask")),
     )
 )
+_RARE_MASKS = (scalar("ellipsis_mask"), scalar("new_axis_mask"))
+
+
+def _with_absolute_ends(entries: Subscript, dims: Dims) -> Subscript:
+    """Return the subscript with the index at which each slice begins added to its end."""
+    skipped = len(dims) - sum(entry not in (..., None) for entry in entries)
+    result, axis = [*entries], 0
+    for number, entry in enumerate(entries):
+        if isinstance(entry, slice) and entry.stop is not None and 0 <= axis < len(dims):
+            start, _, _ = entry.indices(dims[axis])
+            result[number] = slice(entry.start, start + entry.stop, entry.step)
+        axis += skipped if entry is ... else entry is not None
+    return tuple(result)
 
 
 class StridedSlice(Slicing, code=OperationCode.STRIDED_SLICE, level=2):
@@ -123,6 +136,7 @@ class StridedSlice(Slicing, code=OperationCode.STRIDED_SLICE, level=2):
 
     Bit i of a mask changes entry i: it leaves out the begin or the end, or takes only the element
     at the begin and drops the axis. Beyond NNAPI it can make the entry `...` or a new axis.
+    With `end_is_offset`, each end counts from where its slice begins.
     """
 
     end: tuple[int, ...]
@@ -132,10 +146,12 @@ class StridedSlice(Slicing, code=OperationCode.STRIDED_SLICE, level=2):
     shrink_axis_mask: int = 0
     ellipsis_mask: int = 0
     new_axis_mask: int = 0
+    end_is_offset: bool = False
 
     forms = (
         _STRIDED,
-        _STRIDED.extended(scalar("ellipsis_mask"), scalar("new_axis_mask"), level=BEYOND_NNAPI),
+        _STRIDED.extended(*_RARE_MASKS, level=BEYOND_NNAPI),
+        _STRIDED.extended(*_RARE_MASKS, flag("end_is_offset"), level=BEYOND_NNAPI),
     )
     types = MOVABLE_REALS
     android_checks = (up_to_4d,)
@@ -144,7 +160,8 @@ class StridedSlice(Slicing, code=OperationCode.STRIDED_SLICE, level=2):
         require_length(self.end, "end", len(self.begin))
         require_length(self.strides, "strides", len(self.begin))
         require(all(self.strides), "there is 0 in the strides; expected steps forward or back")
-        return tuple(map(self._entry, range(len(self.begin))))
+        entries = tuple(map(self._entry, range(len(self.begin))))
+        return _with_absolute_ends(entries, dims) if self.end_is_offset else entries
 
     def _range(self, i: int) -> slice:
         begin = None if self.begin_mask >> i & 1 else self.begin[i]

@@ -5,9 +5,9 @@ import numpy as np
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.dtypes import COMPLEX64, FLOAT32, typings
+from nnapi_py.declare.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, typings
 from nnapi_py.declare.op import Op
-from nnapi_py.declare.slots import Form, tensor, vector
+from nnapi_py.declare.slots import Form, R, tensor, vector
 
 
 class Rfft2D(Op, name="RFFT2D"):
@@ -34,8 +34,8 @@ class Rfft2D(Op, name="RFFT2D"):
 class ComplexPart(Op):
     """A real number from each complex one."""
 
-    forms = (Form((tensor("input"),), (tensor("output", FLOAT32),)),)
-    types = typings(COMPLEX64)
+    forms = (Form((tensor("input"),), (tensor("output", R),)),)
+    types = (*typings(COMPLEX64, R=FLOAT32), *typings(COMPLEX128, R=FLOAT64))
 
     def infer(self, x: OperandType) -> Dims:
         return x.dims

@@ -5,7 +5,7 @@ import math
 from nnapi_py.core.codes import OperationCode
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.decomposition import Builder, Symbol, decomposition, in_float32, never
-from nnapi_py.declare.dtypes import FLOATS, INT32, QUANT8S, QUANT16_SYMM, beyond, typings
+from nnapi_py.declare.dtypes import FLOAT64, FLOATS, INT32, QUANT8S, QUANT16_SYMM, beyond, typings
 from nnapi_py.declare.op import arguments
 from nnapi_py.declare.rules import up_to_4d
 from nnapi_py.declare.slots import INPUT, INPUT_UP_TO_4D, Form
@@ -50,7 +50,7 @@ class Neg(Rescaling, code=OperationCode.NEG, level=3):
 class Sign(Unary, name="SIGN"):
     """-1, 0 or 1."""
 
-    types = typings(*NUMBERS)
+    types = typings(*NUMBERS, FLOAT64)
 
     @decomposition()
     @in_float32

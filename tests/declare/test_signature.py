@@ -64,7 +64,12 @@ def test_the_level_needed_comes_with_its_reason(name, inputs, outputs, level, re
             [FLOAT],
             "the output count is 1; expected 2 (2 are: output, hits)",
         ),
-        ("REAL", [FLOAT], [FLOAT], "input 0 (input) is TENSOR_FLOAT32; expected TENSOR_COMPLEX64"),
+        (
+            "REAL",
+            [FLOAT],
+            [FLOAT],
+            "input 0 (input) is TENSOR_FLOAT32; expected TENSOR_COMPLEX64 or TENSOR_COMPLEX128",
+        ),
     ],
 )
 def test_a_refusal_says_what_was_found_and_what_was_expected(name, inputs, outputs, message):

@@ -90,14 +90,14 @@ def test_an_open_size_stays_open(tmp_path):
 
 def test_all_unsupported_operators_are_named_at_once(tmp_path):
     main, then, _ = branches(True)
-    unique = op("UNIQUE", x(3))
-    strange = op("CUSTOM:Flex\x1b[2JErf", *unique.outputs)
+    skip_gram = op("SKIP_GRAM", x(3))
+    strange = op("CUSTOM:Flex\x1b[2JErf", *skip_gram.outputs)
     text = op("RESHAPE", given([1], type=5), const([1]))
-    graphs = Graph(unique, strange, text, *main.operators), then, Graph(op("BITCAST", x(2, 3)))
+    graphs = Graph(skip_gram, strange, text, *main.operators), then, Graph(op("CALL", x(2, 3)))
     message = refusal(tmp_path, flatbuffer(*graphs))
-    assert "cannot run: BITCAST, CUSTOM:Flex\\x1b[2JErf, RESHAPE (operator 2: " in message
+    assert "cannot run: CALL, CUSTOM:Flex\\x1b[2JErf, RESHAPE (operator 2: " in message
     assert "its elements are STRING" in message
-    assert message.endswith("), UNIQUE")
+    assert message.endswith("), SKIP_GRAM")
 
 
 @pytest.mark.parametrize(

@@ -67,8 +67,8 @@ def test_integer_division_by_zero_gives_zero():
     assert_same(run_op(Div(), tensor([5, -5], np.int32), tensor([0], np.int32)), [0, 0])
 
 
-def test_floor_div_rounds_the_quotient_first():
-    assert_same(run_op(FloorDiv(), tensor([1]), tensor([0.1])), [10])
+def test_floor_div_sees_that_a_float32_tenth_is_more_than_a_tenth():
+    assert_same(run_op(FloorDiv(), tensor([1]), tensor([0.1])), [9])
 
 
 def test_pow():

@@ -7,7 +7,7 @@ import pytest
 
 from nnapi_py.core.codes import Layout
 from nnapi_py.core.errors import OpFailedError
-from nnapi_py.kernels.boxes import Suppression, drop_from
+from nnapi_py.kernels.boxes import Suppression
 from nnapi_py.ops.detection import (
     AxisAlignedBboxTransform,
     BoxWithNmsLimit,
@@ -125,7 +125,9 @@ def test_nothing_may_be_kept(count):
 
 def test_a_dropped_box_gives_its_turn_among_equal_scores_to_the_last():
     boxes = np.array([[x, 0, x + 1, 1] for x in (0, 0, 2, 4, 6)], np.float32)
-    kept, _ = Suppression(drop_from(0.5), -1)(boxes, np.ones(5), np.arange(5))
+    kept, _ = Suppression(lambda scores, overlap: (scores, overlap >= 0.5), -1)(
+        boxes, np.ones(5), np.arange(5)
+    )
     assert kept.tolist() == [0, 4, 2, 3]
 
 

@@ -182,7 +182,7 @@ def test_split_needs_an_output_for_each_part():
             "along axis 1 the begin is 1 and the size 2",
         ),
         (strided((0,), (1,), (0,)), "there is 0 in the strides"),
-        (strided((1,), (2,), (1,), shrink_axis_mask=1), "has no such slice"),
+        (strided((1,), (2,), (1,), shrink_axis_mask=1), "has no index 1"),
         (Pad(paddings=((1, 1),)), "the length of the paddings is 1; expected 4"),
         (Pad(paddings=((2, -1),) * 4), "there is -1 in the paddings"),
         (MirrorPad(paddings=((0, 1),) * 4), r"axis 0 is \[0, 1\]; expected 0 at most"),

@@ -23,6 +23,7 @@ _ANNOTATIONS: dict[object, str] = {
     float: "float",
     tuple[int, ...]: "Integers",
     tuple[int, ...] | None: "Integers | None",
+    tuple[float, ...]: "Sequence[float]",
     Margins: "Paddings",
     Margins | None: "Paddings | None",
     PaddingCode | Edges: "Padding",

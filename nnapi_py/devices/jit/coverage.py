@@ -5,7 +5,16 @@ import math
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.text import one_of
 from nnapi_py.core.types import ELEMENTS
-from nnapi_py.declare.dtypes import BOOL8, FLOAT32, INT32, PER_CHANNEL, QUANT8_SYMM, QUANT8S
+from nnapi_py.core.weight_formats import WEIGHT_FORMATS
+from nnapi_py.declare.dtypes import (
+    BOOL8,
+    COMPLEX128,
+    FLOAT32,
+    INT32,
+    PER_CHANNEL,
+    QUANT8_SYMM,
+    QUANT8S,
+)
 from nnapi_py.declare.op import BY_NAME
 from nnapi_py.ir.graph import Node
 from nnapi_py.ops import (
@@ -36,7 +45,8 @@ from nnapi_py.ops.window import WindowOp
 _REALS = frozenset({FLOAT32, *QUANT8S})
 _ANY = frozenset(code for code, each in ELEMENTS.items() if each.is_tensor) - {
     OperandCode.EXTENSION,
-    PER_CHANNEL,
+    *WEIGHT_FORMATS,
+    COMPLEX128,
 }
 # Indexes and counts pass through float32.
 _MAX_EXACT = 1 << 24

@@ -115,7 +115,7 @@ class _SourceWriter:
         declared = android_type(operand.type)
         yield f"OPERAND({_type(declared)});  // {index}{_comment(operand.name)}"
         if declared.channels:
-            axis, scales = declared.channels
+            axis, scales, _ = declared.channels
             offset = self.weights.add(np.array(scales, np.float32))
             yield f"CHANNEL_SCALES({index}, {axis}, {len(scales)}, {offset});"
         if operand.value is OMITTED:

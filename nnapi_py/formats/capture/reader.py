@@ -15,7 +15,8 @@ from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.limits import MAX_NESTING, MAX_RANK, MAX_TENSOR_BYTES
 from nnapi_py.core.shapes import Shape
 from nnapi_py.core.text import printable
-from nnapi_py.core.types import Array, ChannelScales, OperandType
+from nnapi_py.core.types import Array, BlockScales, ChannelScales, OperandType
+from nnapi_py.declare.dtypes import FLOAT16, FLOAT32
 from nnapi_py.formats.capture import CHECKSUM, PREAMBLE, VERSION, Arrays, Capture, Json
 from nnapi_py.formats.files import aligned, corrupt
 from nnapi_py.ir.order import run_order
@@ -125,6 +126,10 @@ class _CaptureReader:
 
     def _operand(self, described: Json) -> Operand:
         operand = Operand(_type(described), name=str(described.get("name", "")))
+        if operand.type.is_packed and "offset" not in described:
+            raise ValueError(f"an operand is {operand.type}, but no constant")
+        if "blocks" in described:
+            operand.type = replace(operand.type, blocks=self._block_scales(described, operand.type))
         if "model" in described:
             operand.value = model = self._models[_below(len(self._models), described["model"])]
             if operand.type.code is OperandCode.MODEL:
@@ -135,6 +140,15 @@ class _CaptureReader:
             operand.value = OMITTED
         return operand
 
+    def _block_scales(self, described: Json, type: OperandType) -> BlockScales:
+        (size, dtype, offset), (rows, columns) = described["blocks"], type.dims
+        if not (type.is_packed and _below(columns + 1, size) and columns % size == 0):
+            raise ValueError(f"{type} cannot have blocks of {size}")
+        like = OperandType({"float16": FLOAT16, "float32": FLOAT32}[dtype])
+        return BlockScales(
+            size, self._array({"offset": offset, "shape": [rows, columns // size]}, like)
+        )
+
     def _run(self, described: list[Any] | None, types: Sequence[OperandType]) -> Arrays | None:
         if described is None:
             return None
@@ -143,7 +157,7 @@ class _CaptureReader:
 
     def _array(self, described: Json, type: OperandType) -> Array:
         offset = _below(len(self._data) + 1, described["offset"])
-        dims = type.with_shape(_shape(described["shape"])).dims
+        dims = type.with_shape(_shape(described["shape"])).stored_dims
         if (key := (offset, dims, type.dtype)) not in self._arrays:
             view: Array = np.ndarray(dims, type.dtype, self._data, offset)
             self._arrays[key] = np.require(view, requirements="A")
@@ -156,8 +170,11 @@ def _type(described: Json) -> OperandType:
     made = OperandType(code, shape, scale, zero_point)
     if "channels" in described:
         axis, scales = described["channels"]
-        channels = ChannelScales(_below(len(shape or ()), axis), tuple(map(float, scales)))
-        made = replace(made, channels=channels)
+        zeros = tuple(_below(384, x + 128) - 128 for x in described.get("zero_points", ()))
+        size = (shape or ())[_below(len(shape or ()), axis)]
+        if size not in (None, len(scales)) or len(zeros) not in (0, len(scales)):
+            raise ValueError(f"{made} has {len(scales)} scales and {len(zeros)} zero points")
+        made = replace(made, channels=ChannelScales(axis, tuple(map(float, scales)), zeros))
     if "extension" in described:
         name, number, data = described["extension"]
         if (extension := find_operand_type(name, number)) is None:

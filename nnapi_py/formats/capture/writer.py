@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.formats.capture import CHECKSUM, MAGIC, PREAMBLE, VERSION, Arrays, Json
 from nnapi_py.formats.files import Blocks, padded
@@ -30,6 +31,11 @@ def _with_checksum(chunks: Iterator[bytes]) -> Iterator[bytes]:
     yield CHECKSUM.pack(checksum)
 
 
+def _needs_version_2(model: ModelSpec) -> bool:
+    codes = (operand.type.code for operand in model.operands)
+    return bool(model.variables) or any(code > OperandCode.TENSOR_COMPLEX64 for code in codes)
+
+
 class _CaptureWriter:
     def __init__(self, spec: ModelSpec) -> None:
         self._spec = spec
@@ -48,7 +54,7 @@ class _CaptureWriter:
         additions = {"signatures": self._signature_list(), "metadata": self._metadata()}
         description |= {key: value for key, value in additions.items() if value}
         # A capture that needs nothing of version 2 opens in the earlier release too.
-        is_new = any(additions.values()) or any(model.variables for model in self._numbers)
+        is_new = any(additions.values()) or any(map(_needs_version_2, self._numbers))
         text = json.dumps(description, separators=(",", ":")).encode()
         yield padded(PREAMBLE.pack(MAGIC, VERSION if is_new else 1, len(text)) + text)
         yield from self._blocks.chunks()
@@ -97,12 +103,15 @@ class _CaptureWriter:
 
     def _operand(self, operand: Operand) -> Json:
         declared, value = operand.type, operand.value
-        extension = declared.extension
+        extension, channels, blocks = declared.extension, declared.channels, declared.blocks
         optional = {
             "name": operand.name,
             "scale": declared.scale,
             "zero_point": declared.zero_point,
-            "channels": declared.channels,
+            "channels": channels and channels[:2],
+            "zero_points": channels and channels.zero_points,
+            "blocks": blocks
+            and [blocks.size, blocks.scales.dtype.name, self._blocks.add(blocks.scales)],
             "extension": extension and [extension.extension, extension.code, extension.data.hex()],
             "omitted": value is OMITTED,
         }

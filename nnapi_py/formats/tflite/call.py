@@ -1,20 +1,23 @@
 """One operator of a file, as its row in the operator table reads it."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
+import numpy as np
+
+from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import BadDataError
+from nnapi_py.core.quantization import unpack, unpacked_type
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.text import one_of
-from nnapi_py.core.types import OperandType
-from nnapi_py.declare.dtypes import FLOAT32, INT32, INT64
-from nnapi_py.formats.tflite.reader import ABSENT, Operator, StoredTensor
+from nnapi_py.core.types import Array, OperandType
+from nnapi_py.declare.dtypes import FLOAT32, INT32, INT64, QUANT8_SIGNED, QUANT16_SYMM
+from nnapi_py.formats.tflite.reader import ABSENT, Operator, StoredTensor, Subgraph
 from nnapi_py.ir.builder import Argument, ModelBuilder, OperandTypeError, constant, value_of
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops import Op
-from nnapi_py.ops.conversion import Cast, Dequantize, Quantize
+from nnapi_py.ops.conversion import AsScalar, Cast, Dequantize, Quantize
 
 REAL = OperandType(FLOAT32, None)
 INDEX = OperandType(INT32, None)
@@ -27,7 +30,7 @@ class Scope(Protocol):
     """The subgraph in which an operator stands."""
 
     builder: ModelBuilder
-    tensors: Sequence[StoredTensor]
+    tensors: list[StoredTensor]
 
     def operand(self, index: int) -> Operand:
         """What holds this tensor's value at this point of the subgraph."""
@@ -38,13 +41,31 @@ class Scope(Protocol):
     def model(self, index: int) -> Operand:
         """Another subgraph, as an operand. It has no interface if it was refused."""
 
+    def subgraph(self, index: int) -> Subgraph:
+        """Another subgraph, as the file has it."""
+
+    def add_variable(self, element: str, shape: Dims) -> int:
+        """Add a variable tensor that starts at 0, and return its index."""
+
+
+class OptionValues:
+    """An operator's options, and which of them were read. One that is left out is 0."""
+
+    def __init__(self, operator: Operator) -> None:
+        self._values = operator.options
+        self.unread = dict.fromkeys(operator.stated)
+
+    def __getitem__(self, name: str) -> Any:
+        self.unread.pop(name, None)
+        return self._values.get(name, 0)
+
 
 class Call:
-    """An option that the file leaves out is 0, as in TensorFlow Lite."""
+    """The operator's operands and options, and the means to append operations."""
 
     def __init__(self, operator: Operator, scope: Scope) -> None:
         self.operator, self.scope = operator, scope
-        self.options: dict[str, Any] = defaultdict(int, operator.options)
+        self.options = OptionValues(operator)
         self.outputs = [scope.operand(index) for index in operator.outputs]
         self.output = self.result(0)
 
@@ -92,14 +113,20 @@ class Call:
             raise BadDataError(f"input {position} is {number}; expected an integer of 32 bits")
         return int(number)
 
+    def scalar(self, position: int) -> Operand:
+        """An input of one integer that the model computes, as a scalar operand."""
+        result = Operand(OperandType(OperandCode.INT32))
+        self.add(AsScalar(), [self.indexes(position)], [result])
+        return result
+
     def indexes(self, position: int) -> Operand:
         """An input of sizes or indexes, in the 32 bits that NNAPI has for them."""
         operand = self.input(position)
-        if operand.type.code is not INT64:
+        if operand.type.code not in (INT64, QUANT16_SYMM, QUANT8_SIGNED):
             return operand
         if (value := value_of(operand)) is None:
             return self.step(Cast(), operand, like=INDEX)
-        return constant(value.clip(_INT32_RANGE[0], _INT32_RANGE[-1]))
+        return constant(value.astype(np.int64).clip(_INT32_RANGE[0], _INT32_RANGE[-1]))
 
     def choice(self, option: str, choices: type[_Choice]) -> _Choice:
         """An option that has to be a member of this enum."""
@@ -131,10 +158,16 @@ class Call:
         outputs: Sequence[Operand],
         computed: Mapping[str, Operand] | None = None,
     ) -> None:
-        """Add an operation. If it lacks these quantised types, it computes in float32."""
+        """Add an operation.
+
+        If it lacks these types, it gets packed constants as int8, or else computes in float32.
+        """
         try:
             self.scope.builder.append(step, inputs, outputs, computed)
         except OperandTypeError as mistyped:
+            if (unpacked := list(map(_unpacked, inputs))) != list(inputs):
+                self.add(step, unpacked, outputs, computed)
+                return
             if step in (Cast(), Dequantize(), Quantize()):
                 raise
             results = [Operand(REAL) if x.type.is_quantized else x for x in outputs]
@@ -151,3 +184,9 @@ class Call:
     def real(self, operand: Operand) -> Operand:
         """The numbers that an operand stands for."""
         return self.step(Dequantize(), operand, like=REAL) if operand.type.is_quantized else operand
+
+
+def _unpacked(x: Argument) -> Argument:
+    if not (isinstance(x, Operand) and x.type.is_packed) or x.type.blocks:
+        return x
+    return Operand(unpacked_type(x.type), unpack(cast("Array", x.value), x.type), x.name)

@@ -1,4 +1,4 @@
-"""Readers of the two custom operators that published models commonly have."""
+"""Readers of the custom operators that published models commonly have."""
 
 import struct
 from collections.abc import Mapping
@@ -6,19 +6,22 @@ from collections.abc import Mapping
 import numpy as np
 from flatbuffers import flexbuffers
 
-from nnapi_py.core.codes import PaddingCode
+from nnapi_py.core.codes import FuseCode, PaddingCode
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.formats.tflite.call import INDEX, REAL, Call
 from nnapi_py.formats.tflite.layers import append_transposed
 from nnapi_py.formats.tflite.rows import Row
 from nnapi_py.ir.builder import constant
-from nnapi_py.ops.arithmetic import Div
+from nnapi_py.ops import Op
+from nnapi_py.ops.activation import Relu, Relu1, Relu6
+from nnapi_py.ops.arithmetic import Add, Div
 from nnapi_py.ops.conversion import Cast
 from nnapi_py.ops.detection import DetectionPostprocessing
 from nnapi_py.ops.padding import Pad
+from nnapi_py.ops.unpooling import MaxPoolWithArgmax, MaxUnpool
 from nnapi_py.ops.window import Size
 
-_PADDING_AND_STRIDE = struct.Struct("<3i")
+_CLAMPS: dict[int, Op] = {FuseCode.RELU: Relu(), FuseCode.RELU1: Relu1(), FuseCode.RELU6: Relu6()}
 _LARGEST = 2**31 - 1
 # The default of each option. One that has none is 0, which the operation then refuses.
 _DETECTION_OPTIONS = {
@@ -29,15 +32,46 @@ _DETECTION_OPTIONS = {
 }
 
 
+def _c_options(call: Call, count: int) -> tuple[int, ...]:
+    """Return the first integers of options that are a C struct, as MediaPipe's are."""
+    if len(options := call.operator.custom_options) < 4 * count:
+        raise BadDataError(f"its options are {len(options)} bytes; expected {4 * count}")
+    return struct.unpack_from(f"<{count}i", options)
+
+
+def _padding(number: int) -> PaddingCode:
+    return PaddingCode.SAME if number == PaddingCode.SAME else PaddingCode.VALID
+
+
+def max_pool_with_argmax(call: Call, row: Row) -> None:
+    """Read MediaPipe's MaxPoolingWithArgmax2D, whose places are floats with 0.1 added."""
+    padding, *lengths, activation = _c_options(call, 6)
+    if activation not in (FuseCode.NONE, *_CLAMPS):
+        raise BadDataError(f"its activation is number {activation}; expected a ReLU or none")
+    op = MaxPoolWithArgmax(
+        padding=_padding(padding), stride=Size(*lengths[:2]), size=Size(*lengths[2:])
+    )
+    maxima, places = call.temporary() if activation else call.output, call.temporary(INDEX)
+    call.add(op, call.inputs, [maxima, places])
+    if activation:
+        call.add(_CLAMPS[activation], [maxima], [call.output])
+    call.add(Add(), [call.step(Cast(), places, like=REAL), constant([0.1], REAL)], [call.result(1)])
+
+
+def max_unpool(call: Call, row: Row) -> None:
+    """Read MediaPipe's MaxUnpooling2D."""
+    _, *lengths = _c_options(call, 5)
+    places = call.step(Cast(), call.input(1), like=INDEX)
+    call.finish(
+        MaxUnpool(stride=Size(*lengths[:2]), size=Size(*lengths[2:])), call.input(0), places
+    )
+
+
 def transpose_conv_with_bias(call: Call, row: Row) -> None:
     """MediaPipe's. Its options are a C struct, and only the output tensor tells its shape."""
-    options = call.operator.custom_options
-    if len(options) < _PADDING_AND_STRIDE.size:
-        raise BadDataError(f"its options are {len(options)} bytes; expected 12")
-    padding, *stride = _PADDING_AND_STRIDE.unpack_from(options)
+    padding, *stride = _c_options(call, 3)
     shape = constant(call.scope.tensors[call.operator.outputs[0]].shape)
-    code = PaddingCode.SAME if padding == PaddingCode.SAME else PaddingCode.VALID
-    append_transposed(call, [*map(call.input, range(3))], shape, code, Size(*stride))
+    append_transposed(call, [*map(call.input, range(3))], shape, _padding(padding), Size(*stride))
 
 
 def _numbers(flexbuffer: bytes, defaults: Mapping[str, float]) -> dict[str, float]:

@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from nnapi_py.core.codes import FuseCode, PaddingCode
+from nnapi_py.core.dynamic_quantization import InputQuantization
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import OperandType
+from nnapi_py.core.weight_formats import WEIGHT_FORMATS
 from nnapi_py.declare.dtypes import FLOAT32, INT32, QUANT8, QUANT8_SIGNED
 from nnapi_py.formats.tflite.call import Call
 from nnapi_py.formats.tflite.rows import Row
@@ -46,12 +48,22 @@ def _layer(x: Operand, weights: Operand, bias: Operand | None, units: int) -> li
     return [x, weights_for(x, weights), bias]
 
 
+def _input_quantization(x: Operand, weights: Operand, is_asymmetric: object) -> InputQuantization:
+    """Return how LiteRT quantises the input of a layer, which it does if the layer is hybrid."""
+    if not (x.type.code is FLOAT32 and weights.type.is_quantized and weights.type.dtype == np.int8):
+        return InputQuantization.NONE
+    return InputQuantization.ASYMMETRIC if is_asymmetric else InputQuantization.SYMMETRIC
+
+
 def conv(call: Call, row: Row) -> None:
     """Read CONV_2D, which is grouped if its filter is shallower than its input."""
     filters, _, _, filter_depth = _image_dims(call, 1)
     tensors = _layer(call.input(0), call.input(1), call.optional(2), filters)
     groups = (0, *call.dims(0))[-1] // max(filter_depth, 1)
+    channels = tensors[1].type.channels
+    mode = _input_quantization(tensors[0], tensors[1], channels and len(set(channels.scales)) > 1)
     window = row.fields(call)
+    window["input_quantization"] = mode
     call.finish(
         GroupedConv2D(groups=groups, **window) if groups > 1 else Conv2D(**window), *tensors
     )
@@ -97,7 +109,9 @@ def fully_connected(call: Call, row: Row) -> None:
         raise BadDataError("its weights are shuffled; expected the default format")
     x, units = call.input(0), (*call.dims(1), 0)[0]
     tensors = _layer(x, call.input(1), call.optional(2), units)
-    op = row.op(call, keep_dims=False)
+    is_asymmetric = call.options["asymmetricQuantizeInputs"] or tensors[1].type.blocks
+    mode = _input_quantization(x, tensors[1], is_asymmetric)
+    op = row.op(call, keep_dims=False, input_quantization=mode)
     if not call.options["keepNumDims"] or len(x.type.shape or ()) == 2:
         call.finish(op, *tensors)
     elif x.type.is_static:
@@ -106,10 +120,17 @@ def fully_connected(call: Call, row: Row) -> None:
         call.finish(replace(op, keep_dims=True), *tensors)
 
 
+def batch_matmul(call: Call, row: Row) -> None:
+    """Read BATCH_MATMUL."""
+    is_asymmetric = call.options["asymmetricQuantizeInputs"]
+    mode = _input_quantization(call.input(0), call.input(1), is_asymmetric)
+    row.append(call, input_quantization=mode)
+
+
 def embedding_lookup(call: Call, row: Row) -> None:
     """Read EMBEDDING_LOOKUP, which may also dequantise the rows."""
     lookups, table = call.indexes(0), weights_for(call.output, call.input(1))
-    if table.type.code is call.output.type.code or table.type.channels:
+    if table.type.code is call.output.type.code or table.type.code in WEIGHT_FORMATS:
         call.finish(EmbeddingLookup(), lookups, table)
     else:
         call.finish(Dequantize(), call.step(EmbeddingLookup(), lookups, table, like=table.type))

@@ -3,21 +3,30 @@
 from functools import reduce
 
 from nnapi_py.core.codes import FuseCode
-from nnapi_py.declare.dtypes import FLOAT16, INTEGERS
+from nnapi_py.declare.dtypes import BOOL8, FLOAT16, INT32, INTEGERS
 from nnapi_py.formats.tflite.call import INDEX, REAL, Call
 from nnapi_py.formats.tflite.rows import Row
 from nnapi_py.ir.builder import constant
 from nnapi_py.ops.activation import Relu
-from nnapi_py.ops.arithmetic import Add, FloorDiv, Minimum, Mul, Sub
+from nnapi_py.ops.arithmetic import Add, FloorDiv, Maximum, Minimum, Mul, Sub
+from nnapi_py.ops.combining import Combiner, SegmentReduce
 from nnapi_py.ops.comparison import Select
 from nnapi_py.ops.conversion import Cast, Dequantize
+from nnapi_py.ops.detection import NonMaxSuppression
 from nnapi_py.ops.generation import Shape
 from nnapi_py.ops.normalization import InstanceNormalization
 from nnapi_py.ops.rearrangement import Reverse
-from nnapi_py.ops.reduction import Mean, TopkV2
+from nnapi_py.ops.reduction import Mean, ReduceAll, ReduceAny, ReduceMax, ReduceSum, TopkV2
 from nnapi_py.ops.reshaping import Reshape
 from nnapi_py.ops.slicing import StridedSlice
 from nnapi_py.ops.unary import Abs, Rsqrt, Sign
+
+_SEGMENT_COMBINERS = {
+    "SUM": Combiner.ADD,
+    "PROD": Combiner.MUL,
+    "MIN": Combiner.MIN,
+    "MAX": Combiner.MAX,
+}
 
 
 def divide(call: Call, row: Row) -> None:
@@ -59,6 +68,13 @@ def select_rows(call: Call, row: Row) -> None:
     call.finish(Select(), condition, *call.inputs[1:])
 
 
+def reduction(call: Call, row: Row) -> None:
+    """Read a sum, product, maximum or minimum, which of truth values is REDUCE_ANY or _ALL."""
+    if call.output.type.code is BOOL8:
+        row = row._replace(kind=ReduceAny if row.kind in (ReduceSum, ReduceMax) else ReduceAll)
+    row.append(call)
+
+
 def top_k(call: Call, row: Row) -> None:
     """Of equal elements TensorFlow Lite takes the first and NNAPI the last, so search backwards."""
     x, k = call.input(0), call.input(1)
@@ -71,8 +87,35 @@ def top_k(call: Call, row: Row) -> None:
         last = call.step(Sub(), length, constant([1]), like=INDEX)
     backwards = call.step(Reverse(axes=(len(call.dims(0)) - 1,)), x)
     from_end = call.temporary(INDEX)
-    call.add(TopkV2, [backwards, k if k.value is None else call.integer(1)], [values, from_end])
-    call.add(Sub(), [last, from_end], [indexes])
+    call.add(
+        TopkV2,
+        [backwards, call.indexes(1) if k.value is None else call.integer(1)],
+        [values, from_end],
+    )
+    if indexes.type.code is INT32:
+        call.add(Sub(), [last, from_end], [indexes])
+    else:
+        call.add(Cast(), [call.step(Sub(), last, from_end, like=INDEX)], [indexes])
+
+
+def segment_sum(call: Call, row: Row) -> None:
+    """Read SEGMENT_SUM, which has a segment for each id up to the greatest."""
+    x, ids = call.input(0), call.indexes(1)
+    greatest = call.step(ReduceMax(axes=(0,), keep_dims=True), ids, like=INDEX)
+    last = call.step(Maximum(), greatest, constant([-1]), like=INDEX)
+    count = call.step(Add(), last, constant([1]), like=INDEX)
+    call.add(SegmentReduce(count=0), [x, ids], call.outputs, {"count": count})
+
+
+def unsorted_segments(call: Call, row: Row) -> None:
+    """Read UNSORTED_SEGMENT_SUM, _PROD, _MIN or _MAX."""
+    row.append(call, combiner=_SEGMENT_COMBINERS[row.operator.rpartition("_")[2]])
+
+
+def non_max_suppression(call: Call, row: Row) -> None:
+    """Read NON_MAX_SUPPRESSION_V4, which is V5 without a sigma or scores."""
+    outputs = [call.output, call.temporary(REAL), call.result(1)]
+    call.add(NonMaxSuppression, [*call.inputs, constant(0, REAL)], outputs)
 
 
 def instance_norm(call: Call, row: Row) -> None:

@@ -8,15 +8,18 @@ from nnapi_py.formats.tflite.call import INDEX, Call
 from nnapi_py.formats.tflite.rows import Row
 from nnapi_py.ir.builder import constant, value_of
 from nnapi_py.ir.spec import Operand
-from nnapi_py.ops.arithmetic import Add
+from nnapi_py.ops.arithmetic import Sub
 from nnapi_py.ops.blocks import BatchToSpaceNd
 from nnapi_py.ops.generation import Fill, Shape
+from nnapi_py.ops.indexing import Gather
 from nnapi_py.ops.joining import Pack
-from nnapi_py.ops.padding import Pad, PadV2
+from nnapi_py.ops.padding import InteriorPad, Pad, PadV2
 from nnapi_py.ops.rearrangement import BroadcastTo
 from nnapi_py.ops.reshaping import Reshape
 
 _SCALAR_OF = {FLOAT32: OperandCode.FLOAT32, FLOAT16: OperandCode.FLOAT16}
+# The tensors whose every element fits a scalar operand.
+_SCALAR_DTYPES = ("float32", "float16", "int32", "int16", "uint16", "int8", "uint8")
 
 
 def _scalar(call: Call, position: int) -> Operand:
@@ -52,21 +55,27 @@ def reshape(call: Call, row: Row) -> None:
     call.finish(Reshape, call.input(0), shape)
 
 
-def strided_slice(call: Call, row: Row) -> None:
-    """Read STRIDED_SLICE, whose end may be an offset from its begin."""
-    begin, end, strides = map(call.indexes, (1, 2, 3))
-    if call.options["offset"]:
-        end = call.step(Add(), begin, end, like=INDEX)
-    op = row.op(call, begin=(), end=(), strides=())
-    call.add(op, [call.input(0)], call.outputs, {"begin": begin, "end": end, "strides": strides})
-
-
 def pad(call: Call, row: Row) -> None:
     """Read PAD or PADV2. Either may have a value."""
     if call.optional(2) is None:
         call.finish(Pad, call.input(0), call.indexes(1))
-    else:
+    elif call.input(2).value is not None and call.output.type.dtype in _SCALAR_DTYPES:
         call.finish(PadV2, call.input(0), call.indexes(1), _scalar(call, 2))
+    else:
+        paddings = call.indexes(1)
+        before, after = (
+            call.step(Gather(axis=1), paddings, constant(side), like=INDEX) for side in (0, 1)
+        )
+        between = call.step(Sub(), before, before, like=INDEX)
+        call.finish(InteriorPad, call.input(0), call.input(2), before, after, between)
+
+
+def dilate(call: Call, row: Row) -> None:
+    """Read DILATE, as padding between the elements."""
+    dilations = call.indexes(1)
+    between = call.step(Sub(), dilations, constant([1]), like=INDEX)
+    edge = call.step(Sub(), dilations, dilations, like=INDEX)
+    call.finish(InteriorPad, call.input(0), call.input(2), edge, edge, between)
 
 
 def batch_to_space(call: Call, row: Row) -> None:
@@ -78,7 +87,7 @@ def batch_to_space(call: Call, row: Row) -> None:
 
 
 def gather(call: Call, row: Row) -> None:
-    """Read GATHER, with its indices narrowed to 32 bits."""
+    """Read GATHER or GATHER_ND, with its indices narrowed to 32 bits."""
     call.finish(row.op(call), call.input(0), call.indexes(1))
 
 

@@ -26,6 +26,7 @@ _TENSOR_FIELDS = {
     *("name", "type", "shape", "shapeSignature", "hasRank", "variantTensors"),
     *("buffer", "isVariable", "quantization", "sparsity"),
 }
+_BLOCK_FIELDS = {"scales", "zeroPoints", "blockSize"}
 
 
 class Level(NamedTuple):
@@ -44,6 +45,14 @@ class Sparsity(NamedTuple):
     levels: list[Level]
 
 
+class StoredBlocks(NamedTuple):
+    """A scale for each `size` elements of a row: the type and the bytes of their tensor."""
+
+    size: int
+    element: str
+    data: Array
+
+
 class StoredTensor(NamedTuple):
     """`signature` is `shape` with -1 for what is unknown, or () where all is known."""
 
@@ -58,6 +67,7 @@ class StoredTensor(NamedTuple):
     data: Array
     is_variable: bool
     sparsity: Sparsity | None
+    blocks: StoredBlocks | None = None
 
 
 class Operator(NamedTuple):
@@ -69,6 +79,7 @@ class Operator(NamedTuple):
     intermediates: Dims
     options: dict[str, Any]
     custom_options: bytes
+    stated: Sequence[str] = ()  # the options not at their defaults, and fields of a later schema
     place: str = ""  # where it stands in the file, for messages
 
     def renumbered(self, numbers: Mapping[int, int]) -> "Operator":
@@ -157,7 +168,7 @@ class _ModelReader:
             raise BadDataError(f"the file has {len(operators)} operators; {MAX_OPERATIONS} at most")
         within = f" of subgraph {index}" * (index > 0)
         return Subgraph(
-            [self._tensor(tensor) for tensor in tensors],
+            [self._tensor(tensor, tensors) for tensor in tensors],
             [
                 self._operator(x, len(tensors), f"operator {n}{within}")
                 for n, x in enumerate(operators)
@@ -166,7 +177,7 @@ class _ModelReader:
             _indexes(table["outputs"], range(len(tensors))),
         )
 
-    def _tensor(self, table: FlatTable) -> StoredTensor:
+    def _tensor(self, table: FlatTable, tensors: Sequence[FlatTable]) -> StoredTensor:
         name = table["name"] or ""
         shape, signature = _integers(table["shape"]), _integers(table["shapeSignature"])
         if (rank := max(len(shape), len(signature))) > MAX_RANK:
@@ -174,13 +185,19 @@ class _ModelReader:
         if min(shape, default=0) < 0:
             signature, shape = signature or shape, tuple(max(size, 1) for size in shape)
         quantization, sparsity = table["quantization"], table["sparsity"]
-        element = self._enums["TensorType"].get(table["type"], f"type {table['type']}")
         extras = [field for field in table.present() if field not in _TENSOR_FIELDS]
-        if details := quantization and quantization["detailsType"]:
-            extras.append(self._enums["QuantizationDetails"].get(details, f"details {details}"))
+        blocks = None
+        if number := quantization and quantization["detailsType"]:
+            kind = self._enums["QuantizationDetails"].get(number, f"details {number}")
+            if kind == "BlockwiseQuantization" and (details := quantization["details"]):
+                blocks = self._blocks(details, tensors)
+                extras += [x for x in details.present() if x not in _BLOCK_FIELDS]
+                extras += ["block zero points"] * (details["zeroPoints"] > 0)
+            else:
+                extras.append(kind)
         return StoredTensor(
             name=name,
-            element=" with ".join([element, *extras[:1]]),
+            element=" with ".join([self._element(table), *extras[:1]]),
             shape=shape,
             signature=signature if min(signature, default=0) < 0 else (),
             has_rank=table["hasRank"],
@@ -190,7 +207,16 @@ class _ModelReader:
             data=item(self._buffers, table["buffer"], "buffer"),
             is_variable=table["isVariable"],
             sparsity=sparsity and _sparsity(sparsity),
+            blocks=blocks,
         )
+
+    def _element(self, tensor: FlatTable) -> str:
+        return self._enums["TensorType"].get(tensor["type"], f"type {tensor['type']}")
+
+    def _blocks(self, details: FlatTable, tensors: Sequence[FlatTable]) -> StoredBlocks:
+        scales = item(tensors, details["scales"], "tensor")
+        data = item(self._buffers, scales["buffer"], "buffer")
+        return StoredBlocks(details["blockSize"], self._element(scales), data)
 
     def _operator(self, table: FlatTable, tensor_count: int, place: str) -> Operator:
         options = table["builtinOptions"] or table["builtinOptions2"]
@@ -208,6 +234,10 @@ class _ModelReader:
             },
             custom_options=custom.tobytes() or _or_empty(table["customOptions"]).tobytes(),
             place=place,
+            stated=[
+                *(options.present() if options else ()),
+                *(name for name in table.present() if name not in table.fields),
+            ],
         )
 
     def _operator_name(self, table: FlatTable) -> str:

@@ -8,11 +8,27 @@ from nnapi_py.core.codes import PaddingCode
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.declare.slots import N, Slot
 from nnapi_py.formats.tflite.call import Call
+from nnapi_py.formats.tflite.tensors import PACKED_CODES
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops import Op
 
 # By the number that the schema gives each.
 PADDINGS = (PaddingCode.SAME, PaddingCode.VALID)
+
+# Options that need no reading. Any other that is set and not read is refused.
+REDUNDANT_OPTIONS = {
+    # The operands' types or counts say the same.
+    *("inDataType", "outDataType", "outType", "outputType", "idxOutType", "quantizedBiasType"),
+    *("numSplits", "valuesCount", "newShape", "diagonalRecurrentTensors"),
+    # These choose between ways to the same result, to within rounding.
+    *("potScaleInt16", "asymmetricQuantizeInputs"),
+    *("indicesAreSorted", "uniqueIndices", "validateIndices"),
+}
+# Computed INT4 and INT2 tensors are held in int8, and only these operators keep to their range.
+_NARROW_RESULTS = """
+    BROADCAST_TO CONCATENATION DENSIFY DYNAMIC_UPDATE_SLICE EXPAND_DIMS GATHER GATHER_ND PACK
+    QUANTIZE RESHAPE SLICE SPLIT SPLIT_V SQUEEZE STRIDED_SLICE TILE TRANSPOSE UNPACK
+"""
 
 
 class Options(NamedTuple):
@@ -50,6 +66,13 @@ class Row(NamedTuple):
             self.read(call, self)
         else:
             self.append(call)
+        for name in call.options.unread:
+            if name not in REDUNDANT_OPTIONS:
+                raise BadDataError(f"its option {name} is set, which this library does not have")
+        for index in call.operator.outputs:
+            element = call.scope.tensors[index].element
+            if element in PACKED_CODES and self.operator not in _NARROW_RESULTS.split():
+                raise BadDataError(f"its result is {element}; expected 8 bits or more")
 
     def fields(self, call: Call) -> dict[str, Any]:
         """Return the fields that the operator's options give."""
@@ -74,11 +97,13 @@ class Row(NamedTuple):
         if not (self.inputs or slots[-1].many) and len(call.operator.inputs) > len(slots):
             raise BadDataError(f"it has {len(call.operator.inputs)} inputs; expected {len(slots)}")
         # A tensor's type may fix that of the indexes. Otherwise they are narrowed to NNAPI's.
-        narrows = all(slot.type != N for slot in slots)
+        narrows = all(slot.type != N for slot in (*slots, *self._kind.forms[0].outputs))
         computed = {}
         for field, position in places.items():
             slot = self.slot(field)
-            if slot.is_scalar:
+            if slot.is_scalar and call.input(position).value is None:
+                fields[field], computed[field] = 0, call.scalar(position)
+            elif slot.is_scalar:
                 fields[field] = call.integer(position)
             else:
                 read = call.indexes if narrows and slot.type == N else call.input
@@ -112,7 +137,9 @@ def _field(call: Call, slot: Slot, names: Sequence[str]) -> object:
         return group(*members) if group else members
     value = call.options[names]
     if parse is PaddingCode:
-        return PADDINGS[bool(value)]
+        if value not in range(len(PADDINGS)):
+            raise BadDataError(f"its option {names} is number {value}; expected SAME or VALID")
+        return PADDINGS[value]
     if isinstance(parse, EnumType):
         return call.choice(names, cast("Any", parse))
-    return parse(value) if slot.is_scalar else value or None
+    return parse(value) if slot.is_scalar else value or (None if slot.optional else ())

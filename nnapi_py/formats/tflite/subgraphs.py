@@ -7,6 +7,7 @@ from nnapi_py.core import shapes
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import BadDataError, Error
 from nnapi_py.core.limits import MAX_NESTING
+from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.formats.files import corrupt
 from nnapi_py.formats.tflite import tensors
@@ -45,9 +46,12 @@ class _File:
         # The first complaint about each kind of operator, so that one refusal names them all.
         self.refused: dict[str, str] = {}
 
-    def model(self, index: int) -> ModelSpec | None:
+    def subgraph(self, index: int) -> Subgraph:
         if index not in range(len(self._subgraphs)):
             raise corrupt(f"it refers to subgraph {index} of {len(self._subgraphs)}")
+        return self._subgraphs[index]
+
+    def model(self, index: int) -> ModelSpec | None:
         if index in self._callers or len(self._callers) > MAX_NESTING:
             raise BadDataError(f"subgraph {index} calls itself, or lies over {MAX_NESTING} deep")
         if index not in self._models:
@@ -60,7 +64,7 @@ class _File:
         return self._models[index]
 
     def _translate(self, index: int) -> ModelSpec | None:
-        subgraph = self._subgraphs[index]
+        subgraph = self.subgraph(index)
         scope = _Scope(subgraph, self, is_main=len(self._callers) == 1)
         for operator in subgraph.operators:
             if (row := OPERATORS.get(operator.name)) is None:
@@ -77,7 +81,7 @@ class _File:
 class _Scope:
     def __init__(self, subgraph: Subgraph, file: _File, *, is_main: bool) -> None:
         self.builder = ModelBuilder()
-        self.tensors: Sequence[StoredTensor] = subgraph.tensors
+        self.tensors = [*subgraph.tensors]
         self._subgraph, self._file, self._is_main = subgraph, file, is_main
         self._inputs = set(subgraph.inputs)
         self._results = {index for operator in subgraph.operators for index in operator.outputs}
@@ -101,6 +105,13 @@ class _Scope:
         model = self._file.model(index)
         interface = model.interface if model else None
         return Operand(OperandType(OperandCode.MODEL, interface=interface), model)
+
+    def subgraph(self, index: int) -> Subgraph:
+        return self._file.subgraph(index)
+
+    def add_variable(self, element: str, shape: Dims) -> int:
+        self.tensors.append(tensors.variable(element, shape))
+        return len(self.tensors) - 1
 
     def finish(self) -> ModelSpec:
         if len(self._inputs) < len(self._subgraph.inputs):
