@@ -147,6 +147,25 @@ def test_a_slice_that_moves_with_the_counter_keeps_its_outcome(seed):
         assert "GATHER" in body
 
 
+@pytest.mark.parametrize(
+    ("axis", "turns", "is_sliced", "is_hoisted"),
+    [(0, 4, False, True), (1, 4, True, True), (2, 4, False, False), (0, 1, False, False)],
+)
+def test_the_product_of_a_sequence_is_done_before_the_loop(axis, turns, is_sliced, is_hoisted):
+    weights, bias = (constant(RNG.integers(-3, 4, s), floats()) for s in ((3, 4), (3,)))
+
+    def step(b, i, total, sequence):
+        if is_sliced:
+            x = b.slice(sequence, begin=vector(b, 0, i, 0), size=(-1, 1, -1), out=floats(4, 1, 4))
+        else:
+            x = b.gather(sequence, i, axis=axis)
+        return b.sub(b.fully_connected(b.reshape(x, shape=(4, 4)), weights, bias), total)
+
+    inputs = (RNG.integers(-9, 9, s).astype(np.float32) for s in ((4, 3), (4, 4, 4)))
+    body = check(counted_loop(step, [(4, 3), (4, 4, 4)], end=turns), *inputs)
+    assert ("FULLY_CONNECTED" not in body) == is_hoisted
+
+
 def append(b, i, x, element):
     return b.concatenation(x, b.add(element, b.convert(i, floats(1))), axis=1)
 

@@ -14,6 +14,7 @@ from nnapi_py.ir.graph import Graph, Node, Value
 from nnapi_py.ops import Op
 from nnapi_py.ops.arithmetic import Add, Mul, Sub
 from nnapi_py.ops.comparison import Greater, GreaterEqual, Less, LessEqual, LogicalAnd
+from nnapi_py.ops.indexing import Gather
 from nnapi_py.ops.joining import Joining
 from nnapi_py.ops.reshaping import Reshaping
 from nnapi_py.ops.slicing import Slicing
@@ -80,7 +81,7 @@ def find_trip_count(condition: Graph, counters: Mapping[int, Progression]) -> Tr
 
 def _is_index(value: Value) -> bool:
     operand = value.type
-    is_integer = operand.dtype.kind == "i" and not (operand.is_quantized or operand.scale)
+    is_integer = operand.dtype in (np.int32, np.int64) and not operand.scale
     return is_integer and operand.is_static and operand.size <= MAX_RANK
 
 
@@ -88,6 +89,8 @@ def _is_affine(node: Node) -> bool:
     if isinstance(node.op, Add | Sub | Mul):
         is_linear = not isinstance(node.op, Mul) or any(x.is_constant for x in node.reads)
         return is_linear and node.op.activation is FuseCode.NONE
+    if isinstance(node.op, Gather):
+        return node.reads[1].is_constant
     return isinstance(node.op, Reshaping | Joining | Slicing)
 
 

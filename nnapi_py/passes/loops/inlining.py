@@ -12,6 +12,7 @@ from nnapi_py.ir.graph import Graph, Node, Value
 from nnapi_py.ir.spec import ModelSpec
 from nnapi_py.ops.control_flow import If
 from nnapi_py.passes.loops.growth import find_accumulators, preallocate
+from nnapi_py.passes.loops.hoisting import hoist_products
 from nnapi_py.passes.loops.indexing import rewrite_indexing
 from nnapi_py.passes.loops.induction import find_counters, find_progressions, find_trip_count
 from nnapi_py.passes.loops.nodes import NodeList
@@ -68,7 +69,9 @@ def _loop(node: Node, outer: Graph, simplify: Simplify) -> list[Node]:
     if trips := find_trip_count(condition, counters):
         while rewrite_indexing(body, find_progressions(body, counters), trips.turns):
             simplify(body)
-        for position, join in accumulators.items() if trips.is_exact and trips.turns else ():
+    if trips and trips.is_exact and trips.turns:
+        hoist_products(loop, initial, find_progressions(body, counters), trips.turns, nodes)
+        for position, join in accumulators.items():
             if _may_grow(join, carried[position], condition_model, body_model):
                 preallocate(loop, initial, position, join, trips.turns, nodes)
     _require_fixed([condition, body], body.inputs, body.outputs)

@@ -19,11 +19,11 @@ class NodeList(list[Node]):
         super().__init__()
         self._index, self._origin = replaced.index, replaced.origin or replaced.kind
 
-    def add(self, op: Op, *inputs: Value, output: Value | None = None) -> Value:
+    def add(self, op: Op, *inputs: Value | None, output: Value | None = None) -> Value:
         """Append a node and return its result, by default of the first input's element type."""
         if output is None:
-            like = inputs[0].type.with_shape(None)
-            output = Value(infer_types(op, [value.type for value in inputs], [like])[0])
+            types = [value.type for value in inputs if value]
+            output = Value(infer_types(op, types, [types[0].with_shape(None)])[0])
         self.append(Node(op, [*inputs], [output], self._index, origin=self._origin))
         return output
 
