@@ -20,7 +20,6 @@ from nnapi_py.execution.plan import Plan
 from nnapi_py.execution.plan_cache import PlanCache
 from nnapi_py.host import log
 from nnapi_py.ir.constant_pool import ConstantPool
-from nnapi_py.ir.dot import as_dot
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.order import operation_label
 from nnapi_py.ir.spec import ModelSpec
@@ -103,6 +102,8 @@ class Program(_Plans):
 
     def as_dot(self, input_types: InputTypes | None = None) -> str:
         """The picture that NNAPI_DUMP_GRAPH draws last."""
+        from nnapi_py.ir.dot import as_dot
+
         return as_dot(self.lower(input_types).graph)
 
 

@@ -11,9 +11,7 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.core.text import counted
 from nnapi_py.execution.observers import Writer
 from nnapi_py.host.log import logger
-from nnapi_py.ir.dot import as_dot
 from nnapi_py.ir.graph import Graph, Node
-from nnapi_py.ir.text import as_text
 from nnapi_py.ops.permute import Permute
 
 _PARTITIONS_LOGGED = 50
@@ -69,9 +67,13 @@ def stage_viewer(model: str, settings: Settings) -> Callable[[str, Graph], None]
 
     def show(stage: str, graph: Graph) -> None:
         if logger.isEnabledFor(logging.DEBUG):
+            from nnapi_py.ir.text import as_text
+
             for line in as_text(graph):
                 logger.debug("%s, %s: %s", model, stage, line)
         if folder := settings.dump_graph:
+            from nnapi_py.ir.dot import as_dot
+
             with Writer("dump_graph", folder).at_start():
                 folder.mkdir(parents=True, exist_ok=True)
                 path = folder / f"{model}-{next(numbers)}-{stage}.dot"

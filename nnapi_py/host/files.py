@@ -1,7 +1,6 @@
 """Writes files atomically, and refuses destinations at which writing would lose something."""
 
 import os
-import shutil
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -71,6 +70,8 @@ def write_together(
 
 
 def _copy_permissions(target: Path, draft: Path, descriptor: int) -> None:
+    import shutil  # it imports every compression module
+
     status = target.stat()
     for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
         with suppress(OSError):

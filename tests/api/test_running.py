@@ -176,3 +176,16 @@ def test_importing_is_lazy_and_every_public_name_exists():
         "from nnapi_py import *; assert len(devices()) >= 2; assert not hasattr(nn, 'lode')"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_loading_and_compiling_import_nothing_that_a_first_result_does_not_need(tmp_path):
+    model = nn.Model()
+    model.output(model.neg(model.input([2])))
+    model.save(tmp_path / "model.tflite")
+    unneeded = {"PIL", "click", "flatbuffers", "importlib.metadata", "llvmlite", "rich", "zipfile"}
+    unneeded |= {"nnapi_py.api.building.calls", "nnapi_py.compiler.heft", "nnapi_py.testing"}
+    script = (
+        "import sys, nnapi_py as nn; nn.load(sys.argv[1]).compile().run([1, 2]);"
+        f"assert not (found := {unneeded} & sys.modules.keys()), found"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / "model.tflite"], check=True)

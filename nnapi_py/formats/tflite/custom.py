@@ -4,7 +4,6 @@ import struct
 from collections.abc import Mapping
 
 import numpy as np
-from flatbuffers import flexbuffers
 
 from nnapi_py.core.codes import FuseCode, PaddingCode
 from nnapi_py.core.errors import BadDataError
@@ -77,6 +76,8 @@ def transpose_conv_with_bias(call: Call, row: Row) -> None:
 def _numbers(flexbuffer: bytes, defaults: Mapping[str, float]) -> dict[str, float]:
     """Only these keys are read, and only as numbers: a whole flexbuffer may have no end."""
     numbers = dict(defaults)
+    from flatbuffers import flexbuffers
+
     try:
         options = flexbuffers.GetRoot(flexbuffer).AsMap
         for name in defaults:

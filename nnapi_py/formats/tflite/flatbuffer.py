@@ -25,7 +25,8 @@ class Flatbuffer:
 
     def __init__(self, content: bytes, schema: Schema) -> None:
         self.schema = schema
-        self._content = content
+        self._content, self._size = content, len(content)
+        self._vtables: dict[int, list[int]] = {}
         self._budget = _MAX_REUSE * len(content)
 
     def root(self, kind: str) -> FlatTable:
@@ -34,12 +35,24 @@ class Flatbuffer:
 
     def scalar(self, type: str, position: int) -> Any:
         """Return the number at a position."""
-        self._check(position, _SCALARS[type].size)
-        return _SCALARS[type].unpack_from(self._content, position)[0]
+        layout = _SCALARS[type]
+        if not 0 <= position <= self._size - layout.size:
+            raise self._past_the_end()
+        return layout.unpack_from(self._content, position)[0]
+
+    def field_offsets(self, vtable: int) -> list[int]:
+        """Return the offset of each slot of the tables that share the vtable at a position."""
+        if vtable not in self._vtables:
+            # A vtable has its own size and the table's, and then an offset for each slot.
+            slots = max(self.scalar("uint16", vtable) // 2 - 2, 0)
+            self.spend(slots)
+            self._vtables[vtable] = self.array("uint16", vtable + 4, slots).tolist()
+        return self._vtables[vtable]
 
     def array(self, type: str, position: int, count: int) -> Array:
         """Return a view of the numbers from a position on."""
-        self._check(position, count * _SCALARS[type].size)
+        if not 0 <= position <= self._size - count * _SCALARS[type].size:
+            raise self._past_the_end()
         return np.frombuffer(self._content, type, count, position)
 
     def follow(self, position: int) -> int:
@@ -50,11 +63,10 @@ class Flatbuffer:
         """Charge the budget for bytes that are about to be copied or examined."""
         self._budget -= size
         if self._budget < 0:
-            raise corrupt(f"it describes more than its {len(self._content)} bytes can hold")
+            raise corrupt(f"it describes more than its {self._size} bytes can hold")
 
-    def _check(self, position: int, size: int) -> None:
-        if not 0 <= position <= len(self._content) - size:
-            raise corrupt(f"it points past its end at {len(self._content)} bytes")
+    def _past_the_end(self) -> BadDataError:
+        return corrupt(f"it points past its end at {self._size} bytes")
 
 
 class FlatTable:
@@ -66,16 +78,16 @@ class FlatTable:
     def __init__(self, file: Flatbuffer, kind: str, position: int) -> None:
         self.kind, self.fields = kind, file.schema.tables[kind]
         self._file, self._position = file, position
-        vtable = position - file.scalar("int32", position)
-        # A vtable has its own size and the table's, and then an offset for each slot.
-        slots = max(file.scalar("uint16", vtable) // 2 - 2, 0)
-        file.spend(max(slots - len(self.fields), 0))
-        self._offsets = file.array("uint16", vtable + 4, slots).tolist()
+        self._offsets = file.field_offsets(position - file.scalar("int32", position))
+        if len(self._offsets) > len(self.fields):
+            file.spend(len(self._offsets) - len(self.fields))
 
     def __getitem__(self, name: str) -> Any:
         slot, kind, default = self.fields[name]
         if (position := self._find(slot)) is None:
             return default
+        if kind in _SCALARS:
+            return self._file.scalar(kind, position)
         if members := self._file.schema.enums.get(kind):
             kind = members.get(self[name + "Type"], "NONE")
         return None if kind == "NONE" else self._value(kind, position)
