@@ -1,6 +1,6 @@
 # Written by tools/method_stubs.py from nnapi_py/ops/. Change those, and run `make generate`.
 # fmt: off
-# ruff: noqa
+# ruff: noqa: E501, F403, F405, I001
 from collections.abc import Sequence
 from typing import Literal
 from numpy.typing import DTypeLike
