@@ -57,11 +57,12 @@ def test_a_hybrid_operator_is_near_litert(tmp_path, case):
     assert_same(run(tmp_path, content, arrays, RUNS), run_litert(content, arrays, RUNS), 0.03)
 
 
-def test_mediapipes_transposed_convolution_is_the_builtin_with_a_bias(tmp_path):
+@pytest.mark.parametrize("stored", [(1, 3, 8, 3), (1, 2, 4, 3)], ids=["as stored", "resized"])
+def test_mediapipes_transposed_convolution_is_the_builtin_with_a_bias(tmp_path, stored):
     image, filters, bias, shape = x(1, 3, 4, 2), w(3, 3, 3, 2), w(3), (1, 3, 8, 3)
     options = struct.pack("<3i", 1, 2, 1)
     name = "CUSTOM:Convolution2DTransposeBias"
-    custom = op(name, image, filters, bias, out=result(shape=shape), options=options)
+    custom = op(name, image, filters, bias, out=result(shape=stored), options=options)
     fields = {"options": "TransposeConv", "strideW": 2, "strideH": 1}
     builtin = op("TRANSPOSE_CONV", const(shape), filters, image, bias, **fields)
     expected = run_litert(flatbuffer(Graph(builtin)), [image.value])

@@ -67,10 +67,19 @@ def max_unpool(call: Call, row: Row) -> None:
 
 
 def transpose_conv_with_bias(call: Call, row: Row) -> None:
-    """MediaPipe's. Its options are a C struct, and only the output tensor tells its shape."""
-    padding, *stride = _c_options(call, 3)
-    shape = constant(call.scope.tensors[call.operator.outputs[0]].shape)
-    append_transposed(call, [*map(call.input, range(3))], shape, _padding(padding), Size(*stride))
+    """Read MediaPipe's transposed convolution, whose options are a C struct."""
+    code, *strides = _c_options(call, 3)
+    padding, stride = _padding(code), Size(*strides)
+    shape = [*call.scope.tensors[call.operator.outputs[0]].shape]
+    image, filters = call.dims(0), call.dims(1)
+    if len(shape) == len(image) == len(filters) == 4:
+        # Several sizes suit one input. The stored one decides, unless the input was resized.
+        for axis, step in (1, stride.height), (2, stride.width):
+            is_same = padding is PaddingCode.SAME
+            least = (image[axis] - 1) * step + (1 if is_same else filters[axis])
+            if not least <= shape[axis] < least + step:
+                shape[axis] = min(image[axis] * step if is_same else least, _LARGEST)
+    append_transposed(call, [*map(call.input, range(3))], constant(shape), padding, stride)
 
 
 def _numbers(flexbuffer: bytes, defaults: Mapping[str, float]) -> dict[str, float]:
