@@ -3,11 +3,13 @@
 import click
 
 from nnapi_py.api.hardware import devices
+from nnapi_py.cli.options import library_option
 from nnapi_py.cli.terminal import Report, json_option, publish, show_table
 from nnapi_py.core.levels import RELEASES
 
 
 @click.command("devices")
+@library_option
 @json_option
 def command(*, as_json: bool) -> None:
     """List the devices, the most preferred first.

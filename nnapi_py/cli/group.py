@@ -11,7 +11,7 @@ from nnapi_py.core.text import printable
 from nnapi_py.core.version import VERSION
 
 # Each is the attribute `command` of the module of that name in this package.
-COMMANDS = ("devices", "inspect", "run", "bench", "compare", "export", "config", "exec")
+COMMANDS = ("devices", "inspect", "run", "bench", "compare", "check", "export", "config", "exec")
 
 
 class _Commands(click.Group):

@@ -1,9 +1,10 @@
 """The arguments and options that several commands share."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +13,40 @@ import click
 from nnapi_py.cli.terminal import note
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.limits import MAX_THREADS
-from nnapi_py.core.settings import Settings
+from nnapi_py.core.settings import Settings, variable
 from nnapi_py.data.images import Preprocessing
 from nnapi_py.data.inputs import InputOptions
 from nnapi_py.data.workload import ModelFile, make_workload
 from nnapi_py.formats.input_shapes import checked_shapes
 from nnapi_py.host.files import check_destination
 
-device_option = click.option("--device", metavar="NAME", help="Use this device alone.")
 threads_option = click.option(
     "--threads", type=click.IntRange(1, MAX_THREADS), metavar="N", help="Use this many threads."
 )
+
+
+def _use_library(context: click.Context, parameter: click.Parameter, path: Path | None) -> None:
+    """Set the variable, so that all the `Settings` of this command have the library."""
+    if path is not None:
+        name = variable("library")
+        context.call_on_close(partial(os.environ.__setitem__, name, os.environ.get(name, "")))
+        os.environ[name] = str(path)
+
+
+library_option = click.option(
+    "--library",
+    type=Path,
+    metavar="FILE",
+    expose_value=False,
+    callback=_use_library,
+    help="Offer the devices of this libneuralnetworks.so, as library:NAME.",
+)
+
+
+def device_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command --device, and --library for more devices to choose from."""
+    named = click.option("--device", metavar="NAME", help="Use this device alone.")
+    return named(library_option(command))
 
 
 def settings_with(**options: Any) -> Settings:

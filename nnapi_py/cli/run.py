@@ -11,7 +11,6 @@ import numpy as np
 from nnapi_py.analysis.summary import tensor_facts
 from nnapi_py.api.tensor import describe, visible
 from nnapi_py.cli import terminal
-from nnapi_py.cli.differences import difference
 from nnapi_py.cli.options import device_option, settings_with, takes_workload, threads_option
 from nnapi_py.cli.terminal import Report, note, say, show_table, type_text
 from nnapi_py.core.errors import BadDataError
@@ -21,7 +20,11 @@ from nnapi_py.data.labels import read_labels
 from nnapi_py.data.outputs import check_output, save_outputs
 from nnapi_py.data.predictions import PredictionOptions, interpret
 from nnapi_py.data.workload import Workload
+from nnapi_py.devices.registry import find_device
 from nnapi_py.runtime.recorder import Recorder
+from nnapi_py.testing.case import Case
+from nnapi_py.testing.non_finite import first_non_finite, traced, worst_value
+from nnapi_py.testing.tolerance import difference
 
 _VALUES_SHOWN = 24
 
@@ -80,6 +83,12 @@ def command(
         run = partial(Recorder(settings.capture, spec).run, plan) if settings.capture else plan.run
         begin("Running")
         arrays = run(workload.inputs)[: len(tensors)]
+        non_finite = None
+        if worst_value(arrays):
+            begin("Looking for the first NaN or infinity")
+            pinned = None if device is None else [find_device(device, settings)]
+            values = traced(Case(spec, workload.inputs), settings, pinned)
+            non_finite = first_non_finite(spec, values, values)
     if output:
         save_outputs(output, arrays)
 
@@ -91,8 +100,12 @@ def command(
         if recorded is not None:
             result["difference_from_recording"] = difference(array, recorded)
     report = {"outputs": results} | interpret(workload, arrays, options, note)
+    if non_finite:
+        report["first_non_finite"] = non_finite._asdict()
     show = next((show for key, show in _TABLES.items() if key in report), _show)
     terminal.publish(report, show, as_json=as_json)
+    if non_finite and not as_json:
+        say(f"An output is not finite: {terminal.non_finite_text(non_finite._asdict())}.")
 
 
 def _listed(array: Array) -> object:

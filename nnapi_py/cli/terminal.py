@@ -57,6 +57,11 @@ def type_text(facts: Report) -> str:
     return f"{facts['dtype']}{shapes.describe(facts['shape'])}{quantization * bool(facts['scale'])}"
 
 
+def non_finite_text(facts: Report) -> str:
+    """Say where a NaN or an infinity first appears."""
+    return "operation {operation} ({type}) is the first to give {value}".format_map(facts)
+
+
 def show_facts(facts: Mapping[str, object]) -> None:
     """Print named values in two columns."""
     width = max(map(len, facts))

@@ -83,6 +83,8 @@ class Settings:
         "one device for each operation, as in CONV_2D=nnapi-reference,12=nnapi-jit",
     )
     simulate: Path | None = _path("simulate")
+    library: Path | None = _path("library")
+    library_timeout: int = _count("library_timeout", 60, 86_400)
     feature_level: int = _count("feature_level", LATEST, LATEST)
 
     scheduler: str = _choice("scheduler", "manual", SCHEDULERS)

@@ -43,9 +43,9 @@ class InputFile(NamedTuple):
 class InputOptions(NamedTuple):
     """With `real`, numpy files hold real numbers to be quantised. `note` gets assumptions."""
 
-    images: Preprocessing
-    real: bool
-    note: Callable[[str], None]
+    images: Preprocessing = Preprocessing()
+    real: bool = False
+    note: Callable[[str], None] = lambda line: None
 
 
 def match_files(arguments: Sequence[str], wanted: Sequence[Tensor]) -> list[InputFile]:

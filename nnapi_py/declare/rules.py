@@ -4,21 +4,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare.op import Rule
+from nnapi_py.declare.sizes import wrong_shape
 
 
 def require_rank(operand: OperandType, role: str, rank: int) -> None:
     """Fail the computation unless `operand` has this rank."""
     if operand.rank != rank:
-        raise OpFailedError(f"the {role} is {operand}, of rank {operand.rank}; expected {rank}")
+        complaint = f"the {role} is {operand}, of rank {operand.rank}; expected {rank}"
+        raise wrong_shape(operand, (None,) * rank, complaint)
 
 
 def require_dims(operand: OperandType, role: str, dims: Sequence[int]) -> None:
     """Fail the computation unless `operand` has this shape."""
     if operand.dims != tuple(dims):
-        raise OpFailedError(f"the {role} is {operand}; expected the shape {list(dims)}")
+        complaint = f"the {role} is {operand}; expected the shape {list(dims)}"
+        raise wrong_shape(operand, tuple(dims), complaint)
 
 
 def up_to_4d(inputs: OperandTypes, _: OperandTypes) -> str | None:

@@ -2,7 +2,22 @@
 
 from nnapi_py.core import shapes
 from nnapi_py.core.errors import OpFailedError
+from nnapi_py.core.shapes import Shape
 from nnapi_py.core.types import OperandType
+
+
+class ShapeError(OpFailedError):
+    """An input has the wrong shape. The model generator redraws `operand` as `expected` says."""
+
+    operand: OperandType | None = None
+    expected: Shape = None
+
+
+def wrong_shape(operand: OperandType, expected: Shape, complaint: str) -> ShapeError:
+    """Return the error for an input whose shape does not agree with `expected`."""
+    error = ShapeError(complaint)
+    error.operand, error.expected = operand, expected
+    return error
 
 
 class Sizes(dict[str, int]):
@@ -15,7 +30,8 @@ class Sizes(dict[str, int]):
             expected = f"[{', '.join(map(str, axes))}]"
             if any(axis in self for axis in axes):
                 expected += f", which is {shapes.describe(known)}"
-            raise OpFailedError(f"the {role} tensor is {operand}; expected {expected}")
+            complaint = f"the {role} tensor is {operand}; expected {expected}"
+            raise wrong_shape(operand, known, complaint)
         pairs = zip(axes, operand.dims, strict=True)
         self.update({axis: size for axis, size in pairs if isinstance(axis, str)})
 

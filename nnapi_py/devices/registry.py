@@ -1,4 +1,4 @@
-"""Which devices there are: simulated ones, plug-ins, the JIT and the reference."""
+"""Which devices there are: simulated ones, a library's, plug-ins, the JIT and the reference."""
 
 from collections.abc import Collection
 from functools import cache
@@ -17,6 +17,11 @@ def available_devices(settings: Settings | None = None) -> tuple[Device, ...]:
     """The devices on offer, the most preferred first. The same settings give the same objects."""
     settings = settings or Settings()
     known = {device.name: device for device in _installed(settings.feature_level)}
+    if settings.library:
+        from nnapi_py.devices.library import library_devices
+
+        loaded = library_devices(settings.library, settings.library_timeout)
+        known = {device.name: device for device in loaded} | known
     if settings.simulate:
         from nnapi_py.devices.simulation_file import simulated_devices
 

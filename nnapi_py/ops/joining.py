@@ -14,6 +14,7 @@ from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
 from nnapi_py.declare.op import Limit, arguments
 from nnapi_py.declare.rules import same_quantization, up_to_4d
+from nnapi_py.declare.sizes import wrong_shape
 from nnapi_py.declare.slots import INPUT, UP_TO_4D, Form, scalar, tensor
 from nnapi_py.declare.vectors import row, with_axis
 from nnapi_py.ops.rearrangement import Rearrangement, require_from_front
@@ -29,7 +30,8 @@ def _require_shapes(inputs: OperandTypes, expected: Shape) -> None:
     for position, x in enumerate(inputs):
         if not shapes.agree(x.dims, expected):
             found = f"tensor {position} is {x}"
-            raise OpFailedError(f"{found}; expected {shapes.describe(expected)}, like the first")
+            complaint = f"{found}; expected {shapes.describe(expected)}, like the first"
+            raise wrong_shape(x, expected, complaint)
 
 
 def _quantized_as_output(inputs: OperandTypes, outputs: OperandTypes) -> str | None:

@@ -22,6 +22,8 @@
 
 #define WEIGHTS_SIZE ${weights_size}u
 #define SHOWN 8
+// If there is a device of this name, the model runs on that alone.
+#define DEVICE "${device}"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define LIST(...) COUNT(((const uint32_t[]){__VA_ARGS__})), (const uint32_t[]){__VA_ARGS__}
@@ -202,6 +204,20 @@ static size_t report(ANeuralNetworksExecution* run, int index, const void* data,
 
 enum { INPUTS = COUNT(inputs), OUTPUTS = COUNT(outputs) };
 
+static const ANeuralNetworksDevice* find_device(void) {
+    uint32_t count;
+    CHECK(ANeuralNetworks_getDeviceCount(&count));
+    for (uint32_t i = 0; i < count; i++) {
+        ANeuralNetworksDevice* device;
+        const char* name;
+        CHECK(ANeuralNetworks_getDevice(i, &device));
+        CHECK(ANeuralNetworksDevice_getName(device, &name));
+        if (!strcmp(name, DEVICE)) return device;
+    }
+    printf("there is no device named %s, so the library chooses one\n", DEVICE);
+    return NULL;
+}
+
 static ANeuralNetworksCompilation* compile(void) {
     for (size_t i = 0; i < COUNT(models); i++) {
         CHECK(ANeuralNetworksModel_create(&models[i]));
@@ -209,7 +225,10 @@ static ANeuralNetworksCompilation* compile(void) {
         CHECK(ANeuralNetworksModel_finish(models[i]));
     }
     ANeuralNetworksCompilation* compilation;
-    CHECK(ANeuralNetworksCompilation_create(models[COUNT(models) - 1], &compilation));
+    ANeuralNetworksModel* model = models[COUNT(models) - 1];
+    const ANeuralNetworksDevice* device = *DEVICE ? find_device() : NULL;
+    CHECK(device ? ANeuralNetworksCompilation_createForDevices(model, &device, 1, &compilation)
+                 : ANeuralNetworksCompilation_create(model, &compilation));
     CHECK(ANeuralNetworksCompilation_finish(compilation));
     return compilation;
 }

@@ -1,6 +1,7 @@
 """Writes a model as a C program that builds it through plain NNAPI calls, and a weights file."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib.resources import files
@@ -46,20 +47,23 @@ def export(
     inputs: Arrays | None = None,
     outputs: Arrays | None = None,
     tolerances: Tolerances | None = None,
+    device: str = "",
 ) -> Path:
     """Write the source to `path`, and return the path of the weights file beside it.
 
     The program runs on `inputs` unless it is given files, and exits with 1 if its results are
     further from `outputs` than `tolerances` allow. Those default to what suits a whole network.
+    It runs on `device` alone if it finds one of that name.
     """
-    weights, writer = weights_path(path), _SourceWriter()
+    weights, writer = weights_path(path), _SourceWriter(device)
     source = writer.source(spec, inputs, outputs, tolerances)
     write_together({weights: writer.weights.chunks(), path: [source.encode()]})
     return weights
 
 
 class _SourceWriter:
-    def __init__(self) -> None:
+    def __init__(self, device: str) -> None:
+        self._device = device
         self.weights = Blocks()
         self.weights.add(np.frombuffer(_WEIGHTS_MAGIC, np.uint8))
         self._numbers: dict[ModelSpec, int] = {}
@@ -85,6 +89,7 @@ class _SourceWriter:
         template = files(__package__).joinpath("template.c").read_text()
         return Template(template).substitute(
             builders="\n\n".join(map(self._builder, models)),
+            device=_escaped(self._device),
             model_count=len(models),
             builder_names=", ".join(f"build_{number}" for number in range(len(models))),
             inputs=self._ports(
@@ -178,3 +183,8 @@ def _listed(numbers: Iterable[float]) -> str:
 def _comment(name: str) -> str:
     """Quote a name in ASCII, so that it can neither end a // comment nor continue it."""
     return f" {json.dumps(name[-_MAX_NAME_SHOWN:])}" if name else ""
+
+
+def _escaped(text: str) -> str:
+    """Return the inside of a C string literal."""
+    return re.sub(rb"[^\w .-]", lambda found: b"\\%03o" % found[0][0], text.encode()).decode()
