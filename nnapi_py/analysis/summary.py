@@ -8,18 +8,16 @@ import numpy as np
 from nnapi_py.api.tensor import visible
 from nnapi_py.compiler.program import Program
 from nnapi_py.compiler.reports import Placement
-from nnapi_py.core.derived_types import android_type, sample_type
+from nnapi_py.core.derived_types import sample_type
 from nnapi_py.core.errors import Error
-from nnapi_py.core.levels import LATEST, RELEASES
+from nnapi_py.core.levels import LATEST
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.signature import Need, need
 from nnapi_py.devices.registry import find_device
-from nnapi_py.fit.audit import obstacles
+from nnapi_py.fit.audit import declared_need
 from nnapi_py.ir.dot import as_dot
 from nnapi_py.ir.graph import Graph
-from nnapi_py.ir.order import operation_label
-from nnapi_py.ir.spec import ModelSpec, Operation
+from nnapi_py.ir.spec import ModelSpec
 from nnapi_py.passes.propagation import propagate
 
 
@@ -54,7 +52,9 @@ def summarize(spec: ModelSpec, device: str | None) -> tuple[dict[str, Any], Call
             "multiply_adds": (node.multiply_adds * (node in unfolded))
             if node.is_resolved
             else None,
-            "feature_level": level if (level := _need(spec, operation).level) <= LATEST else None,
+            "feature_level": level
+            if (level := declared_need(spec, operation).level) <= LATEST
+            else None,
             "device": place.device,
             "partition": place.partition,
             "folded_into": place.folded_into,
@@ -74,7 +74,6 @@ def summarize(spec: ModelSpec, device: str | None) -> tuple[dict[str, Any], Call
         "arena_bytes": arena_bytes,
         "partitions": len({place.partition for place in places} - {None}),
         "problem": problem,
-        **_android(spec),
     }
     return report, lambda: as_dot(graph) if problem else program.as_dot(input_types)
 
@@ -82,21 +81,3 @@ def summarize(spec: ModelSpec, device: str | None) -> tuple[dict[str, Any], Call
 def _weight_bytes(spec: ModelSpec) -> int:
     constants = (operand.value for operand in spec.operands if operand.type.is_tensor)
     return sum(value.nbytes for value in constants if isinstance(value, np.ndarray))
-
-
-def _need(spec: ModelSpec, operation: Operation) -> Need:
-    given, declared = (list(map(android_type, spec.types(side))) for side in operation[1:])
-    return need(operation.kind, given, declared)
-
-
-def _android(spec: ModelSpec) -> dict[str, Any]:
-    """Return the lowest release that accepts the model, or why none does."""
-    level, reason = 1, None
-    for model in spec.walk():
-        for index, operation in enumerate(model.operations):
-            if level < (found := _need(model, operation)).level <= LATEST:
-                label = operation_label(operation.kind.name, index)
-                level, reason = found.level, f"{label}: {found.reason}"
-    release = {"feature_level": level, "android": RELEASES[level].android, "level_reason": reason}
-    beyond = obstacles(spec)
-    return (dict.fromkeys(release) if beyond else release) | {"beyond_nnapi": beyond}

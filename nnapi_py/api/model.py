@@ -6,16 +6,19 @@ import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nnapi_py import formats
+from nnapi_py.api.arrays import as_input, in_order
 from nnapi_py.api.building.operations import OperationMethods
 from nnapi_py.api.compiled import CompiledModel
 from nnapi_py.api.failures import only_errors
 from nnapi_py.api.signatures import ModelSignature, ModelSignatures
 from nnapi_py.api.tensor import describe_interface
 from nnapi_py.core.errors import BadDataError
+from nnapi_py.core.levels import LATEST
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.text import counted
 from nnapi_py.devices.base import Device
@@ -72,6 +75,38 @@ class Model(OperationMethods):
         if relaxed:
             spec = dataclasses.replace(spec, relaxed=True)
         return CompiledModel(spec, [device] if device else None, settings)
+
+    @only_errors()
+    def fit(
+        self,
+        level: int = LATEST,
+        *,
+        devices: str | os.PathLike[str] | None = None,
+        partial: bool = False,
+        inputs: Sequence[object] | None = None,
+        tolerance: float | None = None,
+    ) -> Model:
+        """Return this model in operations that NNAPI has at a feature `level`, from 1 to 8.
+
+        `devices` is a file of simulated devices, one of which must take each operation. What cannot
+        be fitted is an error, unless `partial` leaves it as it is. So is an output that is off, on
+        `inputs` or on seeded values, by more than `tolerance`, a share of its magnitude.
+        """
+        from nnapi_py.fit.fitting import fit
+        from nnapi_py.fit.target import make_target
+        from nnapi_py.fit.verification import verify
+
+        spec, arrays = self._finished(), None
+        if inputs is not None:
+            given = in_order(self.inputs, inputs, {})
+            arrays = list(map(as_input, given, self.inputs, count()))
+        result = fit(spec, make_target(level, None if devices is None else _path(devices)))
+        if result.obstacles and not partial:
+            raise BadDataError(result.failure)
+        verify(spec, result.spec, arrays, tolerance, is_exact=result.is_exact)
+        fitted = Model()
+        fitted._spec = result.spec
+        return fitted
 
     @only_errors()
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -13,7 +13,7 @@ from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.text import one_of
 from nnapi_py.data.workload import Workload
 from nnapi_py.devices.reference import REFERENCE
-from nnapi_py.fit.audit import obstacles
+from nnapi_py.fit.fitting import within_nnapi
 from nnapi_py.formats.c.writer import export, weights_path
 from nnapi_py.host.files import MODEL_SUFFIXES, check_destination
 
@@ -60,15 +60,12 @@ def _write_model(workload: Workload, path: Path, *, as_json: bool) -> None:
 def _write_program(workload: Workload, source: Path, *, as_json: bool) -> None:
     for path in (source, weights_path(source)):
         check_destination(path, workload.files)
-    if found := obstacles(workload.spec):
-        raise BadDataError(f"NNAPI cannot express the model: {'; '.join(found)}")
     with progress("Exporting"):
+        spec = within_nnapi(workload.spec)
         inputs, outputs = workload.inputs, workload.recorded_outputs or None
         if workload.origin == "files":
             outputs = workload.compile(settings_with(devices=[REFERENCE])).run(inputs)
-        weights = export(
-            source, workload.spec, None if workload.origin == "random" else inputs, outputs
-        )
+        weights = export(source, spec, None if workload.origin == "random" else inputs, outputs)
     publish({"source": str(source), "weights": str(weights)}, _show, as_json=as_json)
 
 

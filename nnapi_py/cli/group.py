@@ -11,7 +11,18 @@ from nnapi_py.core.text import printable
 from nnapi_py.core.version import VERSION
 
 # Each is the attribute `command` of the module of that name in this package.
-COMMANDS = ("devices", "inspect", "run", "bench", "compare", "check", "export", "config", "exec")
+COMMANDS = (
+    "devices",
+    "inspect",
+    "run",
+    "bench",
+    "compare",
+    "check",
+    "fit",
+    "export",
+    "config",
+    "exec",
+)
 
 
 class _Commands(click.Group):

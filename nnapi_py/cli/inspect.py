@@ -14,10 +14,13 @@ from nnapi_py.cli import terminal
 from nnapi_py.cli.contents import show_contents, show_members
 from nnapi_py.cli.options import device_option, takes_model
 from nnapi_py.cli.terminal import Report, note, say, show_facts, show_table, type_text
+from nnapi_py.cli.verdict import require_level, show_verdict
 from nnapi_py.core import shapes
 from nnapi_py.core.errors import BadDataError
+from nnapi_py.core.levels import LATEST
 from nnapi_py.core.text import one_of
 from nnapi_py.data.workload import ModelFile
+from nnapi_py.fit.verdict import verdict
 from nnapi_py.formats.bundles.members import AmbiguousMemberError
 from nnapi_py.host.files import check_destination, write_atomically
 
@@ -34,16 +37,30 @@ _PICTURE_SUFFIXES = (".svg", ".png", ".pdf")
     metavar="FILE",
     help="Draw the graph: .dot, or with Graphviz .svg, .png or .pdf.",
 )
+@click.option(
+    "--require-level",
+    "level",
+    type=click.IntRange(1, LATEST),
+    metavar="N",
+    help="Fail unless the C API takes the model at this feature level.",
+)
 @device_option
 @terminal.json_option
 def command(
-    model: ModelFile, *, operations: bool, graph: Path | None, device: str | None, as_json: bool
+    model: ModelFile,
+    *,
+    operations: bool,
+    graph: Path | None,
+    level: int | None,
+    device: str | None,
+    as_json: bool,
 ) -> None:
     """Describe a model: its size, its devices, the Android it needs.
 
     \b
     Examples:
       nnapi inspect model.tflite
+      nnapi inspect model.tflite --require-level 3
       nnapi inspect model.tflite --operations --graph model.svg
     """
     suffixes = _DOT_SUFFIXES + _PICTURE_SUFFIXES
@@ -55,18 +72,20 @@ def command(
     try:
         spec = model.load().spec
     except AmbiguousMemberError:
-        if graph:
+        if graph or level:
             raise
         note("The bundle holds several models; choose one with --member.")
         terminal.publish(members, show_members, as_json=as_json)
         return
     with terminal.progress("Compiling") as begin:
         report, as_dot = summarize(spec, device)
-        report |= contents(spec) | members
+        report |= contents(spec) | members | verdict(spec, model.stored_subgraphs())
         if graph:
             begin("Drawing")
             write_atomically(graph, [_render(as_dot(), graph.suffix.lower())])
     terminal.publish(report, lambda report: _show(report, each=operations), as_json=as_json)
+    if level:
+        require_level(report, level)
 
 
 def _render(dot: str, suffix: str) -> bytes:
@@ -111,11 +130,7 @@ def _show(report: Report, *, each: bool) -> None:
             ),
         )
     _show_refusals(operations)
-    if report["beyond_nnapi"]:
-        say()
-        say("Beyond NNAPI:")
-    for obstacle in report["beyond_nnapi"]:
-        say(f"  {obstacle}")
+    show_verdict(report)
 
 
 def _show_refusals(operations: Sequence[Report]) -> None:
@@ -144,7 +159,7 @@ def _facts(report: Report) -> dict[str, object]:
         facts |= {"Arena": decimal(report["arena_bytes"]), "Partitions": report["partitions"]}
     if any(None in (tensor["shape"] or ()) for tensor in report["inputs"]):
         facts["Unknown sizes"] = "taken as 1"
-    facts["NNAPI"] = "no Android runs it; see below"
+    facts["NNAPI"] = "not as it is; see below"
     if report["feature_level"]:
         cause = ", for {level_reason}" * bool(report["level_reason"])
         facts["NNAPI"] = ("feature level {feature_level} (Android {android})" + cause).format_map(

@@ -3,13 +3,12 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeVar
 
 from nnapi_py.ir.control_flow import Nested
 from nnapi_py.ir.graph import Graph, Node
 
-# A device's name, and whether it compiles the nodes together.
-_Kind: TypeAlias = tuple[str, bool]
+_Kind = TypeVar("_Kind")
 
 
 class Partition(NamedTuple):
@@ -29,11 +28,12 @@ def partition(graph: Graph, fuses: Callable[[str], bool]) -> list[Partition]:
     writers = {value: number for number, node in enumerate(nodes) for value in node.outputs}
     after = [{writers[value] for value in node.reads if value in writers} for node in nodes]
     starts = dict.fromkeys(kind for kind, awaited in zip(kinds, after, strict=True) if not awaited)
-    runs = min((_take_turns(kinds, after, start) for start in starts), key=len)
+    runs = min((take_turns(kinds, after, start) for start in starts), key=len)
     return [Partition(*kinds[run[0]], [nodes[number] for number in run]) for run in runs]
 
 
-def _take_turns(kinds: Sequence[_Kind], after: Sequence[set[int]], kind: _Kind) -> list[list[int]]:
+def take_turns(kinds: Sequence[_Kind], after: Sequence[set[int]], kind: _Kind) -> list[list[int]]:
+    """Return runs of nodes of one kind, from `kind` on. Each node comes `after` some others."""
     followers = defaultdict(list)
     ready = defaultdict(list)
     for number, awaited in enumerate(after):

@@ -6,12 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from nnapi_py import formats
 from nnapi_py.api.tensor import visible
 from nnapi_py.compiler.program import Program
-from nnapi_py.core.derived_types import sample_type
+from nnapi_py.core.samples import random_values
 from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.data.images import Photo, Preprocessing, input_size, read_photo
@@ -19,8 +17,11 @@ from nnapi_py.data.inputs import InputOptions, match_files, read_input
 from nnapi_py.devices.registry import find_device
 from nnapi_py.execution.plan import Plan
 from nnapi_py.formats.capture import Capture
+from nnapi_py.formats.files import TFLITE_IDENTIFIER, read_file
 from nnapi_py.formats.input_shapes import InputShapes
+from nnapi_py.formats.tflite import reader
 from nnapi_py.formats.tflite.metadata import Metadata, parse_metadata
+from nnapi_py.formats.tflite.reader import Subgraph
 from nnapi_py.ir.spec import OMITTED, ModelSpec, StoredMetadata
 
 
@@ -41,6 +42,13 @@ class ModelFile(NamedTuple):
         if self.signature is None:
             return loaded
         return Capture(loaded.spec.for_signature(self.signature))
+
+    def stored_subgraphs(self) -> list[Subgraph] | None:
+        """Return the operators as a .tflite file holds them, or None for any other model."""
+        if self.member or self.signature or self.path.is_dir():
+            return None
+        content = read_file(self.path)
+        return reader.read(content).subgraphs if content[4:8] == TFLITE_IDENTIFIER else None
 
 
 class ImageInput(NamedTuple):
@@ -129,13 +137,4 @@ def make_workload(
         return Workload(paths, spec, arrays + state, "files", image=next(images, None))
     if loaded.inputs is not None:
         return Workload([path], spec, loaded.inputs, "capture", loaded.outputs or ())
-    return Workload([path], spec, [_random(x._type) for x in wanted] + state, "random")
-
-
-def _random(declared: OperandType) -> Array:
-    """Return seeded random values. Plain integers are zeros, since they may be indexes."""
-    generator, dims = np.random.default_rng(0), sample_type(declared).dims
-    if declared.is_quantized:
-        stored = np.iinfo(declared.dtype)
-        return generator.integers(stored.min, stored.max, dims, declared.dtype, endpoint=True)
-    return np.asarray(generator.uniform(-1, 1, dims)).astype(declared.dtype)
+    return Workload([path], spec, [random_values(x._type) for x in wanted] + state, "random")

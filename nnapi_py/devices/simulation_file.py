@@ -31,7 +31,7 @@ def simulated_devices(path: Path, taken: frozenset[str], level: int) -> tuple[Si
         cause = "it is not UTF-8 text; save it as that"
     except (RecursionError, ValueError) as error:
         cause = str(error)
-    raise BadDataError(f"NNAPI_SIMULATE file '{path}': {cause}")
+    raise BadDataError(f"the device file '{path}': {cause}")
 
 
 @lru_cache(16)

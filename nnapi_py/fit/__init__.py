@@ -1,1 +1,1 @@
-"""Whether NNAPI takes a model, and from which feature level on."""
+"""Whether NNAPI takes a model, and rewriting a model so that it does."""

@@ -193,6 +193,9 @@ def _with_constants(tensors: Sequence[Argument]) -> list[Operand | None]:
         like = next((each for each in types if each.code is not BOOL8), types[0])
         if like.is_quantized:
             raise OperandTypeError(f"the number {number} has no scale, which {like} needs")
+        with np.errstate(all="ignore"):
+            if like.dtype.kind in "biu" and np.asarray(number).astype(like.dtype) != number:
+                raise OperandTypeError(f"{like} cannot hold the number {number}")
         return constant([number] if like.shape else number, like)  # NNAPI has no rank 0
 
     return [x if isinstance(x, Operand | None) else as_constant(x) for x in tensors]

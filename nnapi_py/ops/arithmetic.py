@@ -149,7 +149,7 @@ class SquaredDifference(Binary, name="SQUARED_DIFFERENCE"):
 class FloorDiv(Binary, name="FLOOR_DIV"):
     """a / b, rounded down."""
 
-    @decomposition()
+    @decomposition(exact=never)  # the quotient may round up to a whole number
     @in_float32
     def as_floor(self, b: Builder, x: Symbol, y: Symbol, out: OperandType) -> Symbol | None:
         return b.floor(b.div(x, y)) if out.code in FLOATS else None

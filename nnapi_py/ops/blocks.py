@@ -8,6 +8,7 @@ from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.shapes import Dims, from_nhwc
 from nnapi_py.core.types import OperandType, OperandTypes
 from nnapi_py.declare import vectors
+from nnapi_py.declare.decomposition import Builder, Symbol, always, decomposition
 from nnapi_py.declare.op import Limit, arguments
 from nnapi_py.declare.rules import require_rank
 from nnapi_py.declare.slots import INPUT, LAYOUT, Form, Slot, scalar
@@ -101,6 +102,15 @@ class SpaceToBatchNd(BatchBlocks, code=OperationCode.SPACE_TO_BATCH_ND, level=2)
         ]
         return from_nhwc((batch * math.prod(self.block_shape), *blocks, *rest), self.layout)
 
+    @decomposition(exact=always)
+    def on_images(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
+        """Give a sequence, which has one spatial axis, a second one."""
+        if len(self.block_shape) != 1 or self.layout is not Layout.NHWC:
+            return None
+        image = b.reshape(x, shape=(*x.type.dims[:2], 1, -1))
+        blocks, paddings = (*self.block_shape, 1), (*self.paddings, (0, 0))
+        return b.space_to_batch_nd(image, block_shape=blocks, paddings=paddings, out=out)
+
 
 class BatchToSpaceNd(BatchBlocks, code=OperationCode.BATCH_TO_SPACE_ND, level=2):
     """Undoes SPACE_TO_BATCH_ND. Beyond NNAPI, `crops` cuts the padding off again."""
@@ -122,3 +132,18 @@ class BatchToSpaceNd(BatchBlocks, code=OperationCode.BATCH_TO_SPACE_ND, level=2)
         ]
         images = _divided(batch, "batch", math.prod(self.block_shape))
         return from_nhwc((images, *checked_sizes(sizes, "cropped shape"), *rest), self.layout)
+
+    @decomposition(exact=always)
+    def on_images_then_cropped(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
+        """A sequence, which has one spatial axis, is given a second one."""
+        spatial = len(self.block_shape)
+        if spatial > 2 or self.layout is not Layout.NHWC:
+            return None
+
+        def as_image(dims: Dims) -> Dims:
+            return *dims[: spatial + 1], *[1] * (2 - spatial), math.prod(dims[spatial + 1 :])
+
+        image = b.reshape(x, shape=as_image(x.type.dims))
+        whole = b.batch_to_space_nd(image, block_shape=(*self.block_shape, 1)[:2])
+        begin = (0, *(before for before, _ in self.crops or ()), 0, 0, 0)[:4]
+        return b.slice(whole, begin=begin, size=as_image(out.dims))

@@ -175,7 +175,8 @@ class BatchMatmul(Op, code=OperationCode.BATCH_MATMUL, level=6):
     ) -> Symbol | None:
         is_shared, batches = math.prod(y.type.dims[:-2]) == 1, out.dims[:-2]
         count = 1 if is_shared else math.prod(batches)
-        if x.type.code is not y.type.code or count > _MAX_UNROLLED_MATRICES:
+        is_hybrid = x.type.code is not y.type.code or self.input_quantization
+        if is_hybrid or count > _MAX_UNROLLED_MATRICES:
             return None
 
         def matrices(z: Symbol, transposes: bool) -> list[Symbol]:

@@ -149,5 +149,5 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, content, complaint):
     path = tmp_path / "x.toml"
     if content is not None:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    with pytest.raises(BadDataError, match=f"NNAPI_SIMULATE file .*x.toml': .*({complaint})"):
+    with pytest.raises(BadDataError, match=f"the device file .*x.toml': .*({complaint})"):
         offered(simulate=path)

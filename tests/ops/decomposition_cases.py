@@ -5,15 +5,25 @@ import numpy as np
 from nnapi_py.core.codes import FuseCode, Layout, PaddingCode
 from nnapi_py.declare.vectors import with_axis
 from nnapi_py.ops import BY_NAME
-from nnapi_py.ops.lstm import LstmCell
+from nnapi_py.ops.lstm import FloatLstmCell, LstmCell
 from nnapi_py.ops.padding import MirrorMode
-from nnapi_py.ops.recurrent import DIRECTIONS, Bidirectional, CellActivation, OverSequence
+from nnapi_py.ops.recurrent import DIRECTIONS, Bidirectional, CellActivation, OverSequence, RnnCell
 from nnapi_py.ops.window import Size
 from tests.kernels.plain_cells import INPUT_SIZE, lstm_shapes, rnn_shapes
 from tests.support import tensor
 
 FLOATS = ("float32", "float16")
 REALS = ("float32", "float32", "float16", "uint8", "int8")
+
+
+def assert_alike(actual, expected, out, *, is_exact):
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    if expected.dtype.kind == "f":
+        tolerance = 2e-3 if expected.dtype == np.float16 else 2e-5
+        np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
+    else:
+        steps = 0 if is_exact or not out.is_quantized else 2
+        np.testing.assert_allclose(actual.astype(np.int64), expected, rtol=0, atol=steps)
 
 
 def pick(rng, *choices):
@@ -256,6 +266,14 @@ def conversion(sources, targets):
     return case
 
 
+def batch_blocks(rng, kind):
+    blocks = pick(rng, (2,), (3,), (2, 3))
+    margins = tuple(pick(rng, (0, 0), (1, block - 1), (0, block)) for block in blocks)
+    x = some_tensor(rng, (6, *[6] * len(blocks), 2), pick(rng, *REALS))
+    field = "crops" if kind.name == "BATCH_TO_SPACE_ND" else "paddings"
+    return kind(block_shape=blocks, **{field: margins}), [x], None
+
+
 _RESIZE = unary(
     (4,),
     size=(Size(5, 2), Size(1, 7)),
@@ -263,6 +281,7 @@ _RESIZE = unary(
     half_pixel_centers=(False, True),
     layout=tuple(Layout),
 )
+_FLOAT_CELLS = [name for name, kind in BY_NAME.items() if issubclass(kind, RnnCell | FloatLstmCell)]
 _BY_NAME = {
     **dict.fromkeys(("ABS", "NEG"), elementwise(dtypes=(*REALS, "int32"))),
     **dict.fromkeys(("CEIL", "SIGN", "COS"), elementwise(dtypes=FLOATS)),
@@ -275,6 +294,7 @@ _BY_NAME = {
     "SUB": elementwise(2, (*REALS, "int32"), activation=tuple(FuseCode)),
     "CAST": conversion(("bool", "bool", "float32", "int32"), ("bool", "float32", "int32", "uint8")),
     "QUANTIZE": conversion(REALS, ("uint8", "int8")),
+    **dict.fromkeys(("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"), batch_blocks),
     "SELECT": select,
     "SPLIT": moving(parts_fields("count")),
     "UNPACK": moving(parts_fields("count")),
@@ -290,7 +310,7 @@ _BY_NAME = {
     "FULLY_CONNECTED": fully_connected,
     "BATCH_MATMUL": batch_matmul,
     "CONV_3D": conv_3d,
-    **{name: recurrent for name in BY_NAME if name.endswith(("RNN", "LSTM"))},
+    **dict.fromkeys(_FLOAT_CELLS, recurrent),
     "SVDF": svdf,
     "ONE_HOT": one_hot,
     "FILL": fill,

@@ -7,7 +7,7 @@ from nnapi_py.ir.parts import trace
 from nnapi_py.kernels import base
 from nnapi_py.kernels.decomposed import decomposed, evaluate
 from nnapi_py.ops import BY_NAME
-from tests.ops.decomposition_cases import CASES
+from tests.ops.decomposition_cases import CASES, assert_alike
 from tests.ops.image_cases import IMAGE_CASES
 from tests.support import run_op
 
@@ -26,24 +26,13 @@ DECOMPOSITIONS = {
 }
 
 
-def assert_alike(actual, expected, out, *, is_exact):
-    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    if expected.dtype.kind == "f":
-        tolerance = 2e-3 if expected.dtype == np.float16 else 2e-5
-        np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
-    else:
-        steps = 0 if is_exact or not out.is_quantized else 2
-        np.testing.assert_allclose(actual.astype(np.int64), expected, rtol=0, atol=steps)
-
-
 @pytest.mark.parametrize("name", DECOMPOSITIONS)
 def test_a_decomposition_computes_its_operation(name):
     kind, decomposition = DECOMPOSITIONS[name]
+    makers = [each for each in (IMAGE_CASES.get(kind.name), CASES.get(kind)) if each]
     applied = 0
     for seed in SEEDS:
-        op, inputs, declared = (IMAGE_CASES.get(kind.name) or CASES[kind])(
-            np.random.default_rng(seed), kind
-        )
+        op, inputs, declared = makers[seed % len(makers)](np.random.default_rng(seed), kind)
         expected = run_op(op, *inputs, out=declared)
         expected = [expected] if op.has_one_output else expected
         declared = declared or [inputs[0].type] * len(expected)

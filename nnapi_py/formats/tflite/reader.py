@@ -80,6 +80,7 @@ class Operator(NamedTuple):
     options: dict[str, Any]
     custom_options: bytes
     stated: Sequence[str] = ()  # the options not at their defaults, and fields of a later schema
+    version: int = 1
     place: str = ""  # where it stands in the file, for messages
 
     def renumbered(self, numbers: Mapping[int, int]) -> "Operator":
@@ -135,6 +136,7 @@ class _ModelReader:
         self._enums = self._file.schema.enums
         self._model = model = self._file.root("Model")
         self._operator_names = [self._operator_name(x) for x in model["operatorCodes"] or ()]
+        self._versions = [x["version"] for x in model["operatorCodes"] or ()]
         self._buffers = [self._buffer(table) for table in model["buffers"] or ()] or [_EMPTY]
 
     def subgraphs(self) -> list[Subgraph]:
@@ -233,6 +235,7 @@ class _ModelReader:
                 if (value := options[name]) is not None
             },
             custom_options=custom.tobytes() or _or_empty(table["customOptions"]).tobytes(),
+            version=self._versions[table["opcodeIndex"]],
             place=place,
             stated=[
                 *(options.present() if options else ()),

@@ -19,13 +19,13 @@ from nnapi_py.formats.tflite.writer.tables import model_table
 from nnapi_py.host.files import write_atomically
 from nnapi_py.ir.spec import ModelSpec
 
-_IDENTIFIERS = {".tflite": TFLITE_IDENTIFIER, ".circle": CIRCLE_IDENTIFIER}
+IDENTIFIERS = {".tflite": TFLITE_IDENTIFIER, ".circle": CIRCLE_IDENTIFIER}
 
 
 def save(path: Path, spec: ModelSpec) -> None:
     """Write a model in the format of the path's suffix, or raise and write nothing."""
     try:
-        content = serialize(spec, _IDENTIFIERS[path.suffix.lower()])
+        content = serialize(spec, IDENTIFIERS[path.suffix.lower()])
     except Error as error:
         raise error.within(f"cannot write {printable(str(path))}") from None
     write_atomically(path, [content], is_model=True)
