@@ -22,7 +22,7 @@ from nnapi_py.devices.library.description import as_spec, describe, type_fields
 from nnapi_py.devices.library.process import Library, Process
 from nnapi_py.ir.graph import Graph, Node
 from nnapi_py.ir.spec import ModelSpec
-from nnapi_py.memory.block import Block
+from nnapi_py.memory.guarded import GuardedBlock
 from nnapi_py.ops.control_flow import ControlFlow
 
 PREFIX = "library:"
@@ -90,12 +90,12 @@ class Compilation:
 
     def run(self, inputs: Sequence[Array], outputs: Sequence[Array], limits: RunLimits) -> None:
         """Fill the outputs."""
-        block = Block([*inputs, *outputs])
+        block = GuardedBlock([*inputs, *outputs])
         self.execute(block, limits)
         for output, result in zip(outputs, block.arrays[len(inputs) :], strict=True):
             output[...] = result
 
-    def execute(self, block: Block, limits: RunLimits = NO_LIMITS) -> list[Dims]:
+    def execute(self, block: GuardedBlock, limits: RunLimits = NO_LIMITS) -> list[Dims]:
         """Run on the inputs and outputs in `block`, and return the outputs' shapes.
 
         Whatever the library writes in the block comes back, in the right place or not.

@@ -27,14 +27,14 @@ from nnapi_py.fit.audit import obstacles
 from nnapi_py.formats.capture import Arrays
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.spec import ModelSpec
-from nnapi_py.memory.block import Block
+from nnapi_py.memory.guarded import GuardedBlock
 from nnapi_py.passes.propagation import propagate
 from nnapi_py.testing.case import Case
 from nnapi_py.testing.checking.problems import Fault, Problem
 from nnapi_py.testing.interpreter import parameter_inputs
 
 # Runs a compiled model on a block's inputs, and returns its outputs.
-_Execute: TypeAlias = Callable[[Block], list[Array]]
+_Execute: TypeAlias = Callable[[GuardedBlock], list[Array]]
 
 # Each run finds other bytes in its outputs. The last makes a NaN of any float.
 _FILLERS = (0x5A, 0xC3, 0xFF)
@@ -134,7 +134,7 @@ def _prepare(device: Device, settings: Settings, case: Case) -> _Execute:
         # The library gets the very calls of the C program, which our compiler would rewrite.
         compilation = device.prepare(case.spec)
 
-        def in_library(block: Block) -> list[Array]:
+        def in_library(block: GuardedBlock) -> list[Array]:
             reported = compilation.execute(block)
             outputs = cast("list[Array]", block.arrays[count:])
             return list(map(_as_reported, outputs, reported))
@@ -144,7 +144,7 @@ def _prepare(device: Device, settings: Settings, case: Case) -> _Execute:
     plan = Program(case.spec, [device], replace(settings, op_device={})).plan_for(case.input_types)
     limits = RunLimits(loop_timeout_ns=MAX_LOOP_TIMEOUT_NS)
 
-    def in_plan(block: Block) -> list[Array]:
+    def in_plan(block: GuardedBlock) -> list[Array]:
         pairs = zip(block.arrays[count:], plan.output_types, strict=True)
         outputs = [array if declared.is_static else None for array, declared in pairs]
         return plan.run(block.arrays[:count], outputs, limits)
@@ -159,7 +159,7 @@ def _as_reported(output: Array, dims: shapes.Dims) -> Array:
 
 def _guarded(execute: _Execute, run: Run, filler: int, *, skewed: bool = False) -> list[Array]:
     """Run, and make sure that no byte has changed outside the outputs."""
-    block, count = Block([*run.inputs, *run.outputs], filler, skewed=skewed), len(run.inputs)
+    block, count = GuardedBlock([*run.inputs, *run.outputs], filler, skewed=skewed), len(run.inputs)
     for span in block.spans[count:]:
         block.memory[span] = filler
     before = block.memory.copy()

@@ -8,7 +8,7 @@ from nnapi_py.core.types import Array
 _MARGIN = 256
 
 
-class Block:
+class GuardedBlock:
     """`arrays` are copies of those given, or None for None. All other bytes are `filler`.
 
     Each starts on a cache line, or with `skewed` one element past it.
