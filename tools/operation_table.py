@@ -8,7 +8,7 @@ from nnapi_py.core.codes import OperandCode, OperationCode
 from nnapi_py.core.levels import BEYOND_NNAPI, RELEASES
 from nnapi_py.declare.signature import Signature
 from nnapi_py.declare.slots import ANY, T, W
-from nnapi_py.devices.jit.coverage import COVERAGE
+from nnapi_py.devices.jit.lowering.limits import why_not_type
 from nnapi_py.ops import BY_NAME, Op
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "operations.md"
@@ -122,9 +122,10 @@ def _also(kind: type[Op]) -> str:
 
 
 def _jit(kind: type[Op]) -> str:
-    covered = next((COVERAGE[base] for base in kind.__mro__ if base in COVERAGE), ())
     taken = {signature.typing.code(signature.inputs[0]) for signature in _signatures(kind)}
-    return ", ".join(SHORT_NAMES[code] for code in SHORT_NAMES if code in covered and code in taken)
+    return ", ".join(
+        SHORT_NAMES[code] for code in SHORT_NAMES if code in taken and not why_not_type(kind, code)
+    )
 
 
 def _summary(kind: type[Op]) -> str:

@@ -18,6 +18,10 @@ class Error(Exception):
         return type(self)(f"{context}: {self}", self.code)
 
 
+class LocatedError(Error):
+    """A failure within a partition, whose message already names the operation."""
+
+
 class BadDataError(Error):
     """An argument, a model or a file is invalid."""
 

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.levels import LATEST
@@ -45,8 +45,10 @@ def _count(name: str, default: int | None, highest: int) -> Any:
     return _setting(name, default, parse, f"a whole number from 1 to {highest}")
 
 
-def _path(name: str) -> Any:
-    def parse(path: str | Path) -> Path:
+def _path(name: str, *, can_be_off: bool = False) -> Any:
+    def parse(path: str | Path) -> Path | str:
+        if can_be_off and isinstance(path, str) and path.strip().lower() == "off":
+            return "off"
         if "\0" in str(path):
             raise ValueError(path)
         # Absolute, because the host may change its working directory.
@@ -92,7 +94,7 @@ class Settings:
     executor: str = _choice("executor", "linear", EXECUTORS)
     memory_planner: str = _choice("memory_planner", "interference", MEMORY_PLANNERS)
     threads: int | None = _count("threads", None, MAX_THREADS)
-    cache_dir: Path | None = _path("cache_dir")
+    cache_dir: Path | Literal["off"] | None = _path("cache_dir", can_be_off=True)
 
     log: str = _choice("log", "error", LOG_LEVELS)
     trace: Path | None = _path("trace")
@@ -110,6 +112,15 @@ class Settings:
                 found = f"{variable(setting.name)} is {given!r}"
                 raise BadDataError(f"{found}; expected {rules['expected']}") from None
             object.__setattr__(self, setting.name, parsed)
+
+    @property
+    def code_cache(self) -> Path | None:
+        """The folder for compiled code: `cache_dir`, or else in the user's cache. None is off."""
+        if self.cache_dir is None:
+            import platformdirs
+
+            return platformdirs.user_cache_path("nnapi-py") / "code"
+        return self.cache_dir if isinstance(self.cache_dir, Path) else None
 
     def __hash__(self) -> int:
         return hash(tuple(value for name, value in vars(self).items() if name != "op_device"))

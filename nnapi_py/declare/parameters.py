@@ -63,7 +63,7 @@ class Literal(NamedTuple):
     value: Array | None
 
 
-class Encoding(NamedTuple):
+class ParameterEncoding(NamedTuple):
     """An operand list: each input is a Literal or the index of one of the given tensors."""
 
     inputs: list[int | Literal]
@@ -73,7 +73,7 @@ class Encoding(NamedTuple):
 
 def encode(
     op: Op, inputs: Sequence[OperandType | None], outputs: OperandTypes | None = None
-) -> Encoding:
+) -> ParameterEncoding:
     """Return the first operand list that encodes `op` on these tensors. None is an omitted one.
 
     If no typing fits the tensors, the nearest is used, so that `signature.match` can say why.
@@ -98,7 +98,7 @@ def encode(
             encoded.append(_literal(slot, code, None))
         else:
             encoded.append(position)
-    return Encoding(encoded, results, typing)
+    return ParameterEncoding(encoded, results, typing)
 
 
 def _candidates(

@@ -9,6 +9,7 @@ import numpy as np
 from nnapi_py.core.errors import OpFailedError, require
 from nnapi_py.core.limits import MAX_RANK
 from nnapi_py.core.shapes import Dims
+from nnapi_py.core.types import Array
 from nnapi_py.declare.slots import N, Slot, SlotType, vector
 
 # What to add, or to cut off, before and after each axis.
@@ -74,3 +75,10 @@ def around_axis(dims: Dims, axis: int) -> Dims:
 def with_axis(dims: Dims, axis: int, *sizes: int) -> Dims:
     """`dims` with `sizes` in place of the size of `axis`, which is not negative."""
     return (*dims[:axis], *sizes, *dims[axis + 1 :])
+
+
+def require_indexes(indexes: Array, count: int, role: str) -> None:
+    """Fail the computation unless each of `indexes` picks one of `count` things."""
+    if (strays := np.flatnonzero((indexes < 0) | (indexes >= count))).size:
+        found = f"{role} {strays[0]} is {indexes[strays[0]]}"
+        raise OpFailedError(f"{found}; expected 0 to {count - 1}")

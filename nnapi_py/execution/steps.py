@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from nnapi_py.core.errors import Error, OpFailedError
+from nnapi_py.core.errors import Error, LocatedError, OpFailedError
 from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.core.types import Array
 from nnapi_py.devices.base import Executable
@@ -50,6 +50,8 @@ class Step(ABC):
 
     def failure(self, cause: Exception) -> Exception:
         """Return the exception to raise when `run` has raised `cause`. It names this step."""
+        if isinstance(cause, LocatedError):
+            return Error(str(cause), cause.code)
         if isinstance(cause, Error):
             return cause.within(self.label)
         if isinstance(cause, MemoryError):

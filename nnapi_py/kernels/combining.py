@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from nnapi_py.core.types import Array
+from nnapi_py.declare.vectors import require_indexes
 from nnapi_py.kernels.base import TypedArray, kernel
-from nnapi_py.kernels.lookup import require_indexes
 from nnapi_py.ops.combining import Combiner, ReduceWindow, SegmentReduce
 
 UFUNCS: dict[Combiner, np.ufunc] = {

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from nnapi_py.core.types import Array
+from nnapi_py.declare.vectors import require_indexes
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.boxes import Suppression, descending, extent, moved, require_upright
-from nnapi_py.kernels.lookup import require_indexes
 from nnapi_py.kernels.ordering import index_of
 from nnapi_py.kernels.regions import real_images
 from nnapi_py.ops import detection

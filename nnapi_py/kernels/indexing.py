@@ -6,8 +6,8 @@ import numpy as np
 
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import Array
+from nnapi_py.declare.vectors import require_indexes
 from nnapi_py.kernels.base import TypedArray, kernel
-from nnapi_py.kernels.lookup import require_indexes
 from nnapi_py.ops.indexing import (
     Bucketize,
     DynamicUpdateSlice,

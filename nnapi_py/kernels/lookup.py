@@ -2,19 +2,12 @@
 
 import numpy as np
 
-from nnapi_py.core.errors import OpFailedError
 from nnapi_py.core.quantization import dequantize_rows
 from nnapi_py.core.types import Array
+from nnapi_py.declare.vectors import require_indexes
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.farmhash import fingerprint64
 from nnapi_py.ops.lookup import EmbeddingLookup, HashtableLookup, LshProjection, LshType
-
-
-def require_indexes(indexes: Array, count: int, role: str) -> None:
-    """Fail the computation unless each of `indexes` picks one of `count` things."""
-    if (strays := np.flatnonzero((indexes < 0) | (indexes >= count))).size:
-        found = f"{role} {strays[0]} is {indexes[strays[0]]}"
-        raise OpFailedError(f"{found}; expected 0 to {count - 1}")
 
 
 @kernel(EmbeddingLookup)

@@ -9,9 +9,9 @@ from nnapi_py.core.errors import require
 from nnapi_py.core.quantization import round_half_away
 from nnapi_py.core.shapes import AXES_INTO
 from nnapi_py.core.types import Array
+from nnapi_py.declare.vectors import require_indexes
 from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.boxes import extent, require_boxes, require_upright
-from nnapi_py.kernels.lookup import require_indexes
 from nnapi_py.kernels.rescaling import rescaled, stored
 from nnapi_py.kernels.window import reduce_ranges
 from nnapi_py.kernels.wrappers import channels_last

@@ -15,7 +15,7 @@ from nnapi_py.ops.softmax import LogSoftmax, Softmax
 
 # The integer bits that Android gives an exponent, and a sum of exponentials.
 _EXPONENT_BITS = 5
-_SUM_BITS = 12
+SUM_BITS = 12
 
 # Where Android has no quantised kernel, tables stand in for exp and log, so that every device
 # gets the same integers. An exponential has this many bits after the point.
@@ -52,17 +52,21 @@ def _tabulated_log_softmax(op: LogSoftmax, x: TypedArray, out: TypedArray) -> Ar
     return out.from_real(below * -(op.beta * x.type.scale) - log)
 
 
+def fixed_point_exp(beta: float, x: OperandType, steps: Array) -> Array:
+    """Return Android's exp(beta * scale * steps) in fixed point, for steps that are not above 0."""
+    factor = min(beta * x.scale * 2 ** (31 - _EXPONENT_BITS), INT32_MAX)
+    return exp_of_negative(rescaled(steps, factor), _EXPONENT_BITS)
+
+
 def _fixed_point_softmax(op: Softmax, x: TypedArray, out: TypedArray) -> Array:
     steps = centered(x)
-    factor = min(op.beta * x.type.scale * 2 ** (31 - _EXPONENT_BITS), INT32_MAX)
-    exponents = rescaled(steps - steps.max(op.axis, keepdims=True), factor)
-    weights = exp_of_negative(exponents, _EXPONENT_BITS)
-    total = rounding_shift(weights, _SUM_BITS).sum(op.axis, keepdims=True)
+    weights = fixed_point_exp(op.beta, x.type, steps - steps.max(op.axis, keepdims=True))
+    total = rounding_shift(weights, SUM_BITS).sum(op.axis, keepdims=True)
     # The total is (1 + fraction) * 2 ** (bits - 1) in its own units.
     half, bits = np.frexp(total)
     fraction = (half * 2**32).astype(np.int64) - 2**31
     shares = WORD32.times(weights, one_over_one_plus(fraction))
-    return out.from_real(np.ldexp(shares, 1 - _SUM_BITS - bits))
+    return out.from_real(np.ldexp(shares, 1 - SUM_BITS - bits))
 
 
 @kernel(Softmax)

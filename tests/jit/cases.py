@@ -8,14 +8,15 @@ import nnapi_py as nn
 
 ACTIVATIONS = "none", "relu", "relu1", "relu6"
 SCALE = 1 / 32
+DTYPES = "float32", "int8", "uint8", "float32", "int8", "float16"
 
 
 class Case:
-    """A model under construction. `steps` is how far a quantised result may be off."""
+    """A model under construction."""
 
     def __init__(self, seed, dtype):
         self.rng, self.dtype = np.random.default_rng(seed), np.dtype(dtype)
-        self.model, self.arrays, self.steps = nn.Model(), [], 1
+        self.model, self.arrays = nn.Model(), []
         self.is_float = self.dtype.kind == "f"
 
     def pick(self, *choices):
@@ -233,7 +234,6 @@ def movement(case):
     begin = [case.number(0, size - 1) for size in x.shape]
     picks = case.rng.integers(0, x.shape[axis], case.pick([5], [2, 3]), np.int32)
     indexes = picks.astype(case.pick(np.int32, np.int64))
-    case.steps = 0
     return case.pick(
         lambda: model.transpose(x, case.rng.permutation(4).tolist()),
         lambda: model.reverse(x, [axis]),
@@ -305,13 +305,12 @@ def network(case):
         images.append(case.pick(*layers)(images[-1]))
     if case.pick(True, False, False):
         model.output(case.pick(*images[1:-1]))
-    case.steps = len(images)
     return images[-1]
 
 
 def layer_normalization(case):
     model, x = case.model, case.input(*case.shape(3))
-    x = x if case.is_float else model.dequantize(x)
+    x = x if case.dtype == np.float32 else model.dequantize(x)
     deviation = model.sub(x, model.mean(x, [-1], keep_dims=True))
     variance = model.mean(model.square(deviation), [-1], keep_dims=True)
     normal = model.mul(deviation, model.rsqrt(model.add(variance, 1e-3)))
@@ -321,7 +320,6 @@ def layer_normalization(case):
 def followed_by_a_long_formula(case):
     layers = convolution, winograd, depthwise, grouped, transposed, fully_connected, batch_matmul
     x = case.pick(*layers)(case)
-    case.steps = 4
     return case.model.mul(case.model.gelu(x), case.model.logistic(x), **case.result())
 
 
@@ -333,6 +331,6 @@ FAMILIES = (
 
 
 def make(family, seed):
-    case = Case([seed, FAMILIES.index(family)], ("float32", "int8", "float32", "uint8")[seed % 4])
+    case = Case([seed, FAMILIES.index(family)], DTYPES[seed % len(DTYPES)])
     case.model.output(family(case))
     return case

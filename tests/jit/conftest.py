@@ -3,13 +3,13 @@ import os
 import pytest
 
 from nnapi_py.devices.jit.codegen.builder import Function
-from nnapi_py.devices.jit.lowering import schedule
+from nnapi_py.devices.jit.scheduling import shares
 
 
 @pytest.fixture
 def many_cores(monkeypatch):
     """Even the least work is shared out, among as many threads as a test asks for."""
-    monkeypatch.setattr(schedule, "MIN_SHARE_CYCLES", 1)
+    monkeypatch.setattr(shares, "MIN_SHARE_CYCLES", 1)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
 
 

@@ -1,7 +1,5 @@
 """Random models give the reference's results, on every target, between guard pages."""
 
-import ctypes
-import mmap
 from dataclasses import replace
 
 import numpy as np
@@ -10,49 +8,32 @@ import pytest
 from nnapi_py.compiler.program import Program
 from nnapi_py.core.settings import Settings
 from nnapi_py.devices.jit import JitDevice
-from nnapi_py.devices.jit.codegen.target import TARGETS, host_targets
-from nnapi_py.devices.jit.lowering.partition import generate
+from nnapi_py.devices.jit.codegen.target import TARGETS
+from nnapi_py.devices.jit.loader.kernels import object_code
+from nnapi_py.devices.jit.pipeline import schedule_graph
 from tests.jit import cases
+from tests.jit.support import guarded, some_target
 
 QUICK_SEEDS, ALL_SEEDS = 24, 400
-
-
-def guarded(array, *, at_end, shift):
-    """A copy that starts or ends `shift` bytes from a page that may not be touched."""
-    size = array.nbytes + shift + -(array.nbytes + shift) % mmap.PAGESIZE
-    pages = np.frombuffer(mmap.mmap(-1, size + 2 * mmap.PAGESIZE), np.uint8)
-    for guard in pages, pages[-mmap.PAGESIZE :]:
-        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(guard.ctypes.data), mmap.PAGESIZE, 0) == 0
-    start = mmap.PAGESIZE + (size - array.nbytes - shift if at_end else shift)
-    copy = pages[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
-    copy[...] = array
-    return copy
-
-
-def some_target(case):
-    """One that this CPU has, or the vectors and registers of any other in its instructions."""
-    best, other = host_targets()[0], case.pick(*TARGETS)
-    imitation = replace(other, machine=best.machine, features=best.features)
-    target = case.pick(best, case.pick(*host_targets()), imitation, imitation)
-    # A small cache makes small images run in bands.
-    return replace(target, cache_bytes=case.pick(4096, 32768, target.cache_bytes))
 
 
 def check(family, seed):
     case = cases.make(family, seed)
     expected = case.model.compile("nnapi-reference").run(*case.arrays)
-    device, settings = JitDevice(some_target(case)), Settings(threads=case.pick(1, 1, 2, 3, 5))
-    plan = Program(case.model._finished(), [device], settings).plan
+    device = JitDevice(some_target(case.rng))
+    settings = Settings(threads=case.pick(1, 1, 2, 3, 5), cache_dir="off")
+    spec = replace(case.model._finished(), relaxed=case.pick(False, True))
+    plan = Program(spec, [device], settings).plan
     for at_end, shift in (True, 0), (False, 0), (True, 1):
         inputs = [guarded(x, at_end=at_end, shift=shift) for x in case.arrays]
         outputs = [guarded(np.full_like(y, 77), at_end=at_end, shift=shift) for y in expected]
         for result, truth in zip(plan.run(inputs, outputs), expected, strict=True):
             if truth.dtype.kind == "f":
                 largest = np.abs(truth[np.isfinite(truth)]).max(initial=1)
-                np.testing.assert_allclose(result, truth, rtol=0, atol=2e-5 * largest)
+                share = 4e-3 if case.dtype == np.float16 else 2e-5
+                np.testing.assert_allclose(result, truth, rtol=0, atol=share * float(largest))
             else:
-                steps = case.steps * (truth.dtype in (np.int8, np.uint8))
-                np.testing.assert_allclose(result.astype(int), truth, rtol=0, atol=steps)
+                np.testing.assert_array_equal(result, truth)
 
 
 @pytest.mark.usefixtures("many_cores", "byte_dot_anywhere")
@@ -77,4 +58,5 @@ def test_every_target_compiles_on_any_machine(target, seed):
         spec = cases.make(family, seed).model._finished()
         graph = Program(spec, [JitDevice()], Settings()).lower().graph
         elf_machine = {"x86_64": 62, "aarch64": 183}[target.machine]
-        assert generate(graph, target, 2, "first-fit").code[18] == elf_machine
+        kernels = schedule_graph(graph, target, 2, "first-fit").kernels
+        assert {code[18] for code in object_code(kernels, target, None)} <= {elf_machine}

@@ -7,24 +7,14 @@ import numpy as np
 import pytest
 
 import nnapi_py as nn
-from nnapi_py.devices.jit.coverage import COVERAGE
-from nnapi_py.devices.jit.lowering.formulas import ELEMENTWISE, REDUCING, find
-from nnapi_py.devices.jit.lowering.layers import LAYERS
-from nnapi_py.devices.jit.lowering.lookups import LOOKUPS
-from nnapi_py.devices.jit.lowering.moves import MOVES
-
-
-@pytest.mark.parametrize("kind", COVERAGE, ids=lambda kind: kind.name)
-def test_what_is_covered_can_be_lowered(kind):
-    assert any(find(table, kind) for table in (ELEMENTWISE, REDUCING, LAYERS, LOOKUPS, MOVES))
+from nnapi_py.core.codes import ResultCode
 
 
 @pytest.mark.parametrize(
     ("build", "reason"),
     [
-        (lambda m: m.sign(m.input([4])), "no code generator"),
-        (lambda m: m.add(m.input([4], "int32"), m.input([4], "int32")), "on TENSOR_FLOAT32"),
-        (lambda m: m.cast(m.input([4]), "int32"), "gives no TENSOR_INT32"),
+        (lambda m: m.topk_v2(m.input([4]), 2)[0], "no code generator"),
+        (lambda m: m.pow(m.input([4], "int32"), m.input([4], "int32")), "on TENSOR_INT32"),
         (lambda m: m.concatenation([m.input([1])] * 300), "300 parts"),
         (lambda m: m.max_pool_2d(m.input([1, 8, 8, 1]), 9999, padding="same"), "mostly padding"),
         (lambda m: m.max_pool_2d(m.input([99999, 2, 2, 1]), 2), "batch of 99999"),
@@ -38,17 +28,21 @@ def test_it_says_why_it_declines(build, reason):
 
 
 @pytest.mark.parametrize("index", [-1, 3, 2**31 - 1, -(2**31)])
-def test_an_index_out_of_range_fails_that_run_alone(index):
+@pytest.mark.parametrize("device", ["nnapi-jit", "nnapi-reference"])
+def test_an_index_out_of_range_fails_that_run_alone(index, device):
     model = nn.Model()
-    model.output(model.gather(np.float32([5, 6, 7]), model.input([2], "int32")))
-    run = model.compile("nnapi-jit").run
-    with pytest.raises(nn.Error, match=r"GATHER.*expected 0 to 2"):
+    indexes = model.add(model.input([2], "int32"), 0)
+    model.output(model.neg(model.gather(np.float32([5, 6, 7]), indexes)))
+    run = model.compile(device).run
+    message = rf"^operation 1 \(GATHER\): index 1 is {index}; expected 0 to 2$"
+    with pytest.raises(nn.Error, match=message) as raised:
         run([0, index])
-    assert run([2, 0])[0].tolist() == [7, 5]
+    assert raised.value.code == ResultCode.OP_FAILED
+    assert run([2, 0])[0].tolist() == [-7, -5]
 
 
 @pytest.mark.parametrize("dtype", ["float16", "int32", "int64", "bool", "complex64"])
-def test_elements_that_it_cannot_compute_with_are_moved_unchanged(dtype):
+def test_elements_are_moved_unchanged(dtype):
     x = np.frombuffer(np.random.default_rng(0).bytes(4000), np.uint8) % (
         2 if dtype == "bool" else 251
     )

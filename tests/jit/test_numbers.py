@@ -7,8 +7,8 @@ import pytest
 
 import nnapi_py as nn
 from nnapi_py.devices.jit import JitDevice
-from nnapi_py.devices.jit.codegen.target import host_targets
 from nnapi_py.devices.jit.emitters import winograd
+from nnapi_py.devices.jit.loader.cpu import host_targets
 
 FUNCTIONS = {
     "exp": np.exp,

@@ -7,7 +7,6 @@ of an address is added last, where the CPU does it for nothing.
 
 from __future__ import annotations
 
-import functools
 import struct
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -16,7 +15,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 from nnapi_py.devices.jit.codegen.target import Target
 
-FLOAT, INT32, INT64, BOOL, POINTER = "float", "i32", "i64", "i1", "ptr"
+HALF, FLOAT, DOUBLE = "half", "float", "double"
+BOOL, INT16, INT32, INT64, POINTER = "i1", "i16", "i32", "i64", "ptr"
+_FLOAT_SUFFIXES = {HALF: "f16", FLOAT: "f32", DOUBLE: "f64"}
 
 
 class Type(NamedTuple):
@@ -29,13 +30,21 @@ class Type(NamedTuple):
         return f"<{self.lanes} x {self.element}>" if self.lanes else self.element
 
     @property
+    def is_float(self) -> bool:
+        """Whether the elements are floating-point numbers."""
+        return self.element in _FLOAT_SUFFIXES
+
+    @property
     def suffix(self) -> str:
         """How an intrinsic's name spells it."""
-        return f"v{self.lanes}{'f32' if self.element == FLOAT else self.element}"
+        return f"v{self.lanes}{_FLOAT_SUFFIXES.get(self.element, self.element)}"
 
 
-class Value:
-    """A result or a literal. Python's operators work lane by lane, also with plain numbers."""
+class Register:
+    """A result or a literal. Python's operators work lane by lane, also with plain numbers.
+
+    With them, a product of floats may be fused with the sum that follows it.
+    """
 
     __slots__ = ("function", "name", "type")
 
@@ -45,83 +54,99 @@ class Value:
     def __str__(self) -> str:
         return f"{self.type} {self.name}"
 
-    def like(self, other: Operand) -> Value:
+    def like(self, other: Operand) -> Register:
         """`other`, in this value's type if it is a number."""
-        return other if isinstance(other, Value) else self.function.literal(self.type, other)
+        return other if isinstance(other, Register) else self.function.literal(self.type, other)
 
-    def binary(self, instruction: str, other: Operand, result: str = "") -> Value:
+    def binary(self, instruction: str, other: Operand, result: str = "") -> Register:
         """`instruction` on the two. The result has elements like theirs, or else `result`."""
         given = Type(result, self.type.lanes) if result else self.type
         return self.function.pure(given, f"{instruction} {self}, {self.like(other).name}")
 
-    def _arithmetic(self, name: str, other: Operand) -> Value:
-        return self.binary(f"f{name} contract" if self.type.element == FLOAT else name, other)
+    def _arithmetic(self, name: str, other: Operand) -> Register:
+        return self.binary(f"f{name} contract" if self.type.is_float else name, other)
 
-    def __add__(self, other: Operand) -> Value:
+    def __add__(self, other: Operand) -> Register:
         return self if other == 0 else self._arithmetic("add", other)
 
-    def __sub__(self, other: Operand) -> Value:
+    def __sub__(self, other: Operand) -> Register:
         return self if other == 0 else self._arithmetic("sub", other)
 
-    def __mul__(self, other: Operand) -> Value:
+    def __mul__(self, other: Operand) -> Register:
         return self if other == 1 else self._arithmetic("mul", other)
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def __rsub__(self, other: float) -> Value:
+    def __rsub__(self, other: float) -> Register:
         return self.like(other) - self
 
-    def __truediv__(self, other: Operand) -> Value:
+    def __truediv__(self, other: Operand) -> Register:
         return self.binary("fdiv", other)
 
-    def __rtruediv__(self, other: float) -> Value:
+    def __rtruediv__(self, other: float) -> Register:
         return self.like(other) / self
 
-    def __neg__(self) -> Value:
+    def __and__(self, other: Operand) -> Register:
+        return self.binary("and", other)
+
+    def __or__(self, other: Operand) -> Register:
+        return self.binary("or", other)
+
+    def __lshift__(self, other: Operand) -> Register:
+        return self.binary("shl", other)
+
+    def __rshift__(self, other: Operand) -> Register:
+        return self.binary("ashr", other)
+
+    def __neg__(self) -> Register:
         return self.function.pure(self.type, f"fneg {self}")
 
-    def __abs__(self) -> Value:
+    def __abs__(self) -> Register:
         return self.intrinsic("fabs")
 
-    def __lt__(self, other: Operand) -> Value:
-        return self.binary("fcmp olt" if self.type.element == FLOAT else "icmp slt", other, BOOL)
+    def __lt__(self, other: Operand) -> Register:
+        return self.binary("fcmp olt" if self.type.is_float else "icmp slt", other, BOOL)
 
-    def __gt__(self, other: Operand) -> Value:
+    def __gt__(self, other: Operand) -> Register:
         return self.like(other) < self
 
-    def where(self, condition: Value, otherwise: Operand) -> Value:
+    def where(self, condition: Register, otherwise: Operand) -> Register:
         """This in the lanes where `condition` holds."""
         return self.function.pure(self.type, f"select {condition}, {self}, {self.like(otherwise)}")
 
-    def at_least(self, low: Operand) -> Value:
+    def at_least(self, low: Operand) -> Register:
         """The greater of the two. If either is NaN, this one."""
         return self.like(low).where(self < low, self)
 
-    def at_most(self, high: Operand) -> Value:
+    def at_most(self, high: Operand) -> Register:
         """The lesser of the two. If either is NaN, this one."""
         return self.like(high).where(self > high, self)
 
-    def intrinsic(self, name: str, *others: Value) -> Value:
+    def intrinsic(self, name: str, *others: Register) -> Register:
         """One of LLVM's functions of vectors, such as sqrt."""
         return self.function.call(self.type, f"llvm.{name}.{self.type.suffix}", self, *others)
 
-    def cast(self, instruction: str, element: str, lanes: int | None = None) -> Value:
+    def cast(self, instruction: str, element: str, lanes: int | None = None) -> Register:
         """Converted by `instruction` to other elements."""
         wanted = Type(element, self.type.lanes if lanes is None else lanes)
         if wanted == self.type:
             return self
         return self.function.pure(wanted, f"{instruction} {self} to {wanted}")
 
-    def shuffle(self, picks: range | list[int], other: Operand = 0) -> Value:
+    def shuffle(self, picks: range | list[int], other: Operand = 0) -> Register:
         """The lanes that `picks` name, of this vector followed by `other`."""
         text = f"shufflevector {self}, {self.like(other)}, {self.function.sequence(INT32, picks)}"
         return self.function.pure(Type(self.type.element, len(picks)), text)
 
-    def with_lane(self, lane: int, scalar: Value) -> Value:
+    def lane(self, lane: int) -> Register:
+        """One element, as a scalar."""
+        return self.function.pure(Type(self.type.element), f"extractelement {self}, i32 {lane}")
+
+    def with_lane(self, lane: int, scalar: Register) -> Register:
         """With one element replaced."""
         return self.function.pure(self.type, f"insertelement {self}, {scalar}, i32 {lane}")
 
-    def splat(self, lanes: int) -> Value:
+    def splat(self, lanes: int) -> Register:
         """A vector with this scalar in each lane."""
         vector = Type(self.type.element, lanes)
         first = self.function.pure(vector, f"insertelement {vector} poison, {self}, i32 0")
@@ -129,7 +154,7 @@ class Value:
         return self.function.pure(vector, spread)
 
 
-Operand: TypeAlias = Value | float
+Operand: TypeAlias = Register | float
 
 
 class Offset:
@@ -137,7 +162,7 @@ class Offset:
 
     __slots__ = ("constant", "variable")
 
-    def __init__(self, variable: Value, constant: int = 0) -> None:
+    def __init__(self, variable: Register, constant: int = 0) -> None:
         self.variable, self.constant = variable, constant
 
     def __str__(self) -> str:
@@ -154,11 +179,11 @@ class Offset:
         return Offset(self.variable * factor, self.constant * factor) if factor else 0
 
     @property
-    def value(self) -> Value:
+    def value(self) -> Register:
         """The sum."""
         return self._plus(f"i64 {self.constant}") if self.constant else self.variable
 
-    def _plus(self, amount: Value | str) -> Value:
+    def _plus(self, amount: Register | str) -> Register:
         base = self.variable
         if base.type.element == POINTER:
             return base.function.pure(base.type, f"getelementptr i8, {base}, {amount}")
@@ -195,44 +220,44 @@ class Function:
         """Emit an instruction that gives no result."""
         self.lines.append(instruction)
 
-    def pure(self, type: Type, instruction: str) -> Value:
-        """The result of an instruction. Loads count as pure: no kernel reads what it writes."""
-        value: Value | None = self._known.get(instruction)
+    def pure(self, type: Type, instruction: str) -> Register:
+        """The result of an instruction. Loads are pure: no kernel reads what it has written."""
+        value: Register | None = self._known.get(instruction)
         if value is None:
-            value = self._known[instruction] = Value(self, type, f"%v{len(self.lines)}")
+            value = self._known[instruction] = Register(self, type, f"%v{len(self.lines)}")
             self.lines.append(f"{value.name} = {instruction}")
         return value
 
-    def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def remember(self, key: Hashable, make: Callable[[], Register]) -> Register:
         """What `make` gave for this key, if that is still in scope."""
-        value: Value | None = self._known.get(key)
+        value: Register | None = self._known.get(key)
         if value is None:
             value = self._known[key] = make()
         return value
 
-    def call(self, result: Type, name: str, *arguments: Value) -> Value:
+    def call(self, result: Type, name: str, *arguments: Register) -> Register:
         """The result of an intrinsic."""
         return self.pure(result, self._invocation(result, name, arguments))
 
-    def perform(self, name: str, *arguments: Value) -> None:
+    def perform(self, name: str, *arguments: Register) -> None:
         """Call an intrinsic for its effect."""
         self.effect(self._invocation(Type("void"), name, arguments))
 
-    def _invocation(self, result: Type, name: str, arguments: tuple[Value, ...]) -> str:
+    def _invocation(self, result: Type, name: str, arguments: tuple[Register, ...]) -> str:
         types = ", ".join([str(argument.type) for argument in arguments])
         self.declarations.add(f"declare {result} @{name}({types})")
         return f"call {result} @{name}({', '.join(map(str, arguments))})"
 
-    def literal(self, type: Type, number: float) -> Value:
+    def literal(self, type: Type, number: float) -> Register:
         """A number, in each lane."""
-        return Value(self, type, _spell(type, number))
+        return Register(self, type, _spell(type, number))
 
-    def sequence(self, element: str, numbers: range | list[int]) -> Value:
+    def sequence(self, element: str, numbers: range | list[int]) -> Register:
         """A vector with a number for each lane."""
         listed = ", ".join(f"{element} {_spell(Type(element), number)}" for number in numbers)
-        return Value(self, Type(element, len(numbers)), f"<{listed}>")
+        return Register(self, Type(element, len(numbers)), f"<{listed}>")
 
-    def integer(self, index: Index) -> Value:
+    def integer(self, index: Index) -> Register:
         """An index as an operand."""
         return self.literal(Type(INT64), index) if isinstance(index, int) else index.value
 
@@ -244,7 +269,7 @@ class Function:
         while len(self._known) > size:
             self._known.popitem()
 
-    def loop(self, count: Index, *carried: list[Value]) -> Iterator[Index]:
+    def loop(self, count: Index, *carried: list[Register]) -> Iterator[Index]:
         """Use as `for index in loop(count)`. A count known only at the run must be positive.
 
         The body replaces items of the `carried` lists, and each turn sees those of the one before.
@@ -260,7 +285,7 @@ class Function:
             counter = [self.integer(0)]
             slots = [(items, i) for items in (counter, *carried) for i in range(len(items))]
             for items, i in slots:
-                first, items[i] = items[i], Value(self, items[i].type, f"%v{len(self.lines)}")
+                first, items[i] = items[i], Register(self, items[i].type, f"%v{len(self.lines)}")
                 self.effect(f"{items[i].name} = phi {first.type} [{first.name}, %{before}]")
             yield Offset(counter[0])
             counter[0] += 1
@@ -275,11 +300,11 @@ class Function:
         return self._block
 
 
-@functools.lru_cache(1024)
 def _spell(type: Type, number: float) -> str:
-    if type.element == FLOAT:
-        # LLVM wants the bits of a double that a float holds exactly.
-        text = "0x" + struct.pack(">d", c_float(number).value).hex()
+    if type.is_float:
+        # LLVM wants a float as the bits of a double that it holds exactly.
+        exact = number if type.element == DOUBLE else c_float(number).value
+        text = "0x" + struct.pack(">d", exact).hex()
     else:
         text = str(int(number))
     return f"splat ({type.element} {text})" if type.lanes else text

@@ -4,15 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from nnapi_py.devices.jit.codegen.builder import BOOL, FLOAT, INT32, Offset, Type, Value
+from nnapi_py.devices.jit.codegen.builder import (
+    BOOL,
+    DOUBLE,
+    FLOAT,
+    INT32,
+    POINTER,
+    Offset,
+    Register,
+    Type,
+)
+
+_ELEMENTS = {"f": FLOAT, "d": DOUBLE, "?": BOOL}
 
 
 def element_of(dtype: np.dtype[Any]) -> str:
-    """LLVM's name for an element that is stored as `dtype`."""
-    return FLOAT if dtype == np.float32 else f"i{8 * dtype.itemsize}"
+    """LLVM's name for an element of `dtype`. A float16 is held as its bits."""
+    return _ELEMENTS.get(dtype.char, f"i{8 * dtype.itemsize}")
 
 
-def load(address: Offset, type: Type, lanes: int | None = None) -> Value:
+def load(address: Offset, type: Type, lanes: int | None = None) -> Register:
     """A scalar, a vector, or the first `lanes` of a vector with zeros after them."""
     pointer = address.value
     function = pointer.function
@@ -25,7 +36,18 @@ def load(address: Offset, type: Type, lanes: int | None = None) -> Value:
     return part.shuffle([min(lane, lanes) for lane in range(type.lanes)])
 
 
-def store(address: Offset, value: Value, lanes: int) -> None:
+def gather(address: Offset, offsets: Register, type: Type, lanes: int) -> Register:
+    """The elements at some byte offsets from an address, for the first `lanes` of a vector."""
+    function = offsets.function
+    pointers = function.pure(
+        Type(POINTER, type.lanes), f"getelementptr i8, {address.value}, {offsets}"
+    )
+    mask = function.sequence(BOOL, [lane < lanes for lane in range(type.lanes)])
+    name = f"llvm.masked.gather.{type.suffix}.v{type.lanes}p0"
+    return function.call(type, name, pointers, _int32(offsets, 1), mask, function.literal(type, 0))
+
+
+def store(address: Offset, value: Register, lanes: int) -> None:
     """Write the first `lanes` of a vector."""
     pointer = address.value
     if lanes == value.type.lanes:
@@ -44,12 +66,12 @@ def prefetch(address: Offset) -> None:
     pointer.function.perform("llvm.prefetch.p0", pointer, for_reading, level_2, data)
 
 
-def _mask(pointer: Value, type: Type, lanes: int) -> Value | None:
+def _mask(pointer: Register, type: Type, lanes: int) -> Register | None:
     """A power of two needs none: it is a whole vector of a narrower kind."""
     if lanes.bit_count() == 1 or not pointer.function.target.has_masks:
         return None
     return pointer.function.sequence(BOOL, [lane < lanes for lane in range(type.lanes)])
 
 
-def _int32(beside: Value, number: int) -> Value:
+def _int32(beside: Register, number: int) -> Register:
     return beside.function.literal(Type(INT32), number)

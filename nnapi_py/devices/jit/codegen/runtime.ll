@@ -1,4 +1,4 @@
-; What runs the kernels: a loop over calls, and the threads that share a step.
+; What runs the kernels: a loop over steps, the threads that share a step, and their calls.
 ;
 ; A call is a record of words: the kernel's address, the record's size in bytes, and the kernel's
 ; arguments. A list of calls ends at a null address.
@@ -6,11 +6,13 @@
 ; A worker has a mailbox of 128 bytes: its state at 0, its calls at 8, their bases at 16 and a
 ; semaphore at 64. The states are 0 idle, 1 posted, 2 running and 3 asleep.
 
+%Step = type {i64, ptr, i64, i64, i64}
+
 declare i32 @sched_yield()
 declare i32 @sem_post(ptr)
 declare i32 @sem_wait(ptr)
 
-define void @run_calls(ptr %first, ptr %bases) {
+define void @run_calls(ptr %first, ptr %bases) nounwind {
 entry:
   br label %next
 next:
@@ -30,7 +32,7 @@ done:
 }
 
 ; Runs the calls in a mailbox, unless another thread has taken them.
-define i1 @take(ptr %mailbox) {
+define i1 @take(ptr %mailbox) nounwind {
 entry:
   %exchange = cmpxchg ptr %mailbox, i64 1, i64 2 acquire acquire
   %taken = extractvalue {i64, i1} %exchange, 1
@@ -48,7 +50,7 @@ done:
 }
 
 ; Waits a little. Now and then it lets another thread have this core.
-define void @spin(i64 %turns) {
+define void @spin(i64 %turns) nounwind {
 entry:
   %phase = and i64 %turns, 255
   %is_due = icmp eq i64 %phase, 255
@@ -57,12 +59,12 @@ yield:
   call i32 @sched_yield()
   ret void
 pause:
-  $PAUSE
+  call void @pause()
   ret void
 }
 
 ; A worker's life: it stays awake between steps, and sleeps after about a millisecond without one.
-define ptr @serve(ptr %mailbox) {
+define ptr @serve(ptr %mailbox) nounwind {
 entry:
   br label %look
 look:
@@ -89,7 +91,7 @@ sleep:
   br i1 %is_woken, label %look, label %sleep
 }
 
-define void @post(ptr %mailbox, ptr %calls, ptr %bases) {
+define void @post(ptr %mailbox, ptr %calls, ptr %bases) nounwind {
 entry:
   %calls_at = getelementptr i8, ptr %mailbox, i64 8
   %bases_at = getelementptr i8, ptr %mailbox, i64 16
@@ -107,7 +109,7 @@ done:
 }
 
 ; Does a worker's share if it has not begun, so that a late or missing worker delays nothing.
-define void @collect(ptr %mailbox) {
+define void @collect(ptr %mailbox) nounwind {
 entry:
   call i1 @take(ptr %mailbox)
   br label %look
@@ -125,7 +127,7 @@ done:
 }
 
 ; Runs a null-terminated list of shares, the first on this thread and one for each mailbox.
-define ptr @run_step(ptr %shares, ptr %bases, ptr %mailboxes) {
+define void @run_step(ptr %shares, ptr %bases, ptr %mailboxes) nounwind {
 entry:
   br label %offer
 offer:
@@ -152,22 +154,39 @@ collect:
   call void @collect(ptr %last)
   br label %gather
 done:
-  %next_step = getelementptr ptr, ptr %share, i64 1
-  ret ptr %next_step
+  ret void
 }
 
-; Runs steps up to one that has no share.
-define void @run(ptr %steps, ptr %bases, ptr %mailboxes) {
+; Runs steps from `first` on while `fuel` lasts, and returns the position of the next.
+;
+; A step is five words: the fuel that it takes, its shares, the base and the offset of a flag, and a
+; position. If the flag is set the next step follows, and otherwise the one at that position.
+define i64 @run(ptr %steps, i64 %first, i64 %fuel, ptr %bases, ptr %mailboxes) nounwind {
 entry:
   br label %next
 next:
-  %step = phi ptr [%steps, %entry], [%following, %run]
-  %first_share = load ptr, ptr %step
-  %ended = icmp eq ptr %first_share, null
-  br i1 %ended, label %done, label %run
+  %position = phi i64 [%first, %entry], [%following, %run]
+  %left = phi i64 [%fuel, %entry], [%rest, %run]
+  %step_at = getelementptr %Step, ptr %steps, i64 %position
+  %step = load %Step, ptr %step_at
+  %cost = extractvalue %Step %step, 0
+  %rest = sub i64 %left, %cost
+  %is_spent = icmp slt i64 %rest, 0
+  br i1 %is_spent, label %done, label %run
 run:
-  %following = call ptr @run_step(ptr %step, ptr %bases, ptr %mailboxes)
+  %shares = extractvalue %Step %step, 1
+  %base_number = extractvalue %Step %step, 2
+  %offset = extractvalue %Step %step, 3
+  %target = extractvalue %Step %step, 4
+  call void @run_step(ptr %shares, ptr %bases, ptr %mailboxes)
+  %base_at = getelementptr ptr, ptr %bases, i64 %base_number
+  %base = load ptr, ptr %base_at
+  %flag_at = getelementptr i8, ptr %base, i64 %offset
+  %flag = load i8, ptr %flag_at
+  %is_set = icmp ne i8 %flag, 0
+  %successor = add i64 %position, 1
+  %following = select i1 %is_set, i64 %successor, i64 %target
   br label %next
 done:
-  ret void
+  ret i64 %position
 }

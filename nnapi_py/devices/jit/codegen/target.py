@@ -1,15 +1,9 @@
 """What the code generator has to know about a CPU."""
 
-import functools
-import os
-import platform
-from dataclasses import dataclass, replace
-
-_SC_LEVEL2_CACHE_SIZE = 191  # glibc's; Python has no name for it
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     """An instruction set. Code for it uses `features` and nothing else that the CPU may have."""
 
     name: str
@@ -25,9 +19,14 @@ class Target:
     # A core's own level-2 cache.
     cache_bytes: int = 512 * 1024
 
+    @property
+    def converts_halves(self) -> bool:
+        """Whether it has instructions that convert between float16 and float32."""
+        return self.machine == "aarch64" or "f16c" in self.features
+
 
 _SSE = ("ssse3", "sse4.1")
-_AVX2 = (*_SSE, "avx", "avx2", "fma")
+_AVX2 = (*_SSE, "avx", "avx2", "fma", "f16c")
 _AVX512 = (*_AVX2, "avx512f", "avx512bw", "avx512dq", "avx512vl")
 
 # The best first.
@@ -40,18 +39,5 @@ TARGETS = (
     Target("sse2", "x86_64", (), 4, 16),
     Target("neon", "aarch64", (), 4, 32),
 )
-MACHINES = frozenset(target.machine for target in TARGETS)
-
-
-@functools.cache
-def host_targets() -> list[Target]:
-    """The targets that this CPU runs, the best first."""
-    from llvmlite.binding import get_host_cpu_features
-
-    present = get_host_cpu_features()
-    cache_bytes = max(os.sysconf(_SC_LEVEL2_CACHE_SIZE), 0) or Target.cache_bytes
-    return [
-        replace(target, cache_bytes=cache_bytes)
-        for target in TARGETS
-        if target.machine == platform.machine() and all(map(present.get, target.features))
-    ]
+# For each machine, the target that all its CPUs run.
+BASELINES = {target.machine: target for target in TARGETS}

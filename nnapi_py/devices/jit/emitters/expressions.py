@@ -1,78 +1,67 @@
-"""Formulas over a space of indexes: the bodies of loops, and the epilogues of the other kernels.
-
-Everything is computed in float32. A quantised tensor counts as its number of steps from zero.
-"""
+"""Emits the expressions of a store, a vector at a time."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from nnapi_py.core.shapes import Dims
-from nnapi_py.devices.jit.codegen import maths, memory
-from nnapi_py.devices.jit.codegen.builder import (
-    FLOAT,
-    INT32,
-    INT64,
-    Function,
-    Index,
-    Offset,
-    Type,
-    Value,
+from nnapi_py.devices.jit.codegen import memory
+from nnapi_py.devices.jit.codegen.builder import INT32, INT64, Index, Offset, Register, Type
+from nnapi_py.devices.jit.emitters.kernel import KernelBuilder
+from nnapi_py.devices.jit.emitters.primitives import PRIMITIVES, cast
+from nnapi_py.devices.jit.expressions.ir import (
+    Accumulator,
+    Argument,
+    Expression,
+    Load,
+    Number,
+    Reduce,
 )
-from nnapi_py.devices.jit.codegen.target import TARGETS
-from nnapi_py.devices.jit.emitters.kernel import Kernel
-from nnapi_py.devices.jit.emitters.views import View
+from nnapi_py.devices.jit.expressions.store import ARGUMENT_BYTES, Store
+from nnapi_py.devices.jit.expressions.views import View
 
 # Independent sums hide the latency of adding.
 _PARTIAL_TOTALS = 4
 _WRITTEN_OUT = 32
 
 
-@dataclass
-class Point:
-    """A vector's worth of a space: `lanes` elements along `vector_axis`, from `index` on."""
+class Point(NamedTuple):
+    """A vector's worth of a store's space: `lanes` elements along `vector_axis`, from `at` on."""
 
-    kernel: Kernel
+    kernel: KernelBuilder
+    store: Store
     shape: Dims
-    index: tuple[Index, ...]
+    at: tuple[Index, ...]
     vector_axis: int
     width: int
     lanes: int = 1
-    head: Value | Load | None = None
-
-    def value(self, expression: Expression) -> Value:
-        """An expression here, computed once for all the points at which it is the same."""
-        where = [(axis, str(self.index[axis])) for axis in expression.axes]
-        return self.kernel.remember((expression, *where), lambda: expression.emit(self))
-
-    def number(self, number: float) -> Value:
-        """A constant."""
-        return self.kernel.literal(Type(FLOAT, self.width), number)
+    accumulator: Register | None = None
 
     def moved(self, axis: int, position: Index) -> Point:
         """The point with another index along one axis."""
-        return replace(self, index=(*self.index[:axis], position, *self.index[axis + 1 :]))
+        return self._replace(at=(*self.at[:axis], position, *self.at[axis + 1 :]))
 
     def along(self, axis: int, lanes: int) -> Point:
         """With the same start, but the lanes along another axis."""
-        return replace(self, vector_axis=axis, lanes=lanes)
+        return self._replace(vector_axis=axis, lanes=lanes)
 
     def each_lane(self) -> Iterator[Point]:
         """The points at which the lanes start."""
-        start = self.index[self.vector_axis]
+        start = self.at[self.vector_axis]
         return (self.moved(self.vector_axis, start + lane) for lane in range(self.lanes))
 
-    def sweep(self, axis: int, unroll: int, *carried: list[Value]) -> Iterator[Point]:
-        """Loops along an axis.
-
-        Unrolled, a short one is written out, so that passes share results.
-        """
+    def sweep(self, axis: int, unroll: int, *carried: list[Register]) -> Iterator[Point]:
+        """Loop along an axis. A short unrolled loop is written out, so passes share results."""
         size, step = self.shape[axis], self.width if axis == self.vector_axis else 1
 
         def at(position: Index, length: int) -> Point:
             point = self.moved(axis, position)
-            return replace(point, lanes=length) if axis == self.vector_axis else point
+            return point._replace(lanes=length) if axis == self.vector_axis else point
 
         block = unroll * step
         turns = size // block if size > _WRITTEN_OUT * step or unroll == 1 else 0
@@ -82,194 +71,106 @@ class Point:
         for start in range(turns * block, size, step):
             yield at(start, min(step, size - start))
 
+    def write(self) -> None:
+        """Compute and store one vector."""
+        view, value = self.store.destination, self.value(self.store.value)
+        if self.lanes == 1 or view.is_adjacent(self.vector_axis):
+            memory.store(self._address(view, self.store.offset), value, self.lanes)
+            return
+        for lane, single in enumerate(self.each_lane()):
+            memory.store(single._address(view, self.store.offset), value.shuffle([lane]), 1)
 
-class Expression:
-    """A number for each index. It changes only along `axes`, and reads `views` itself."""
+    def value(self, term: Expression) -> Register:
+        """A term here, computed once for all the points at which it is the same."""
+        where = [str(self.at[axis]) for axis in self.store.axes[term]]
+        return self.kernel.remember((term, *where), lambda: self._emit(term))
 
-    views: Sequence[View] = ()
+    def _emit(self, term: Expression) -> Register:
+        vector = Type(memory.element_of(term.dtype), self.width)
+        match term:
+            case Number():
+                return self.kernel.literal(vector, term.number)
+            case Argument():
+                assert self.store.argument_block
+                block = self.kernel.address(self.store.argument_block, ())
+                address = block + self.store.arguments.index(term) * ARGUMENT_BYTES
+                return memory.load(address, Type(vector.element)).splat(self.width)
+            case Accumulator() if self.accumulator:
+                return self.accumulator
+            case Accumulator() if self.store.sums:
+                return self._load(self.store.sums, None, vector)
+            case Load():
+                return self._load(self.store.loads[term], term.offset, vector)
+            case Reduce():
+                return self._reduce(term, vector)
+        operands = [self.value(operand) for operand in term.operands]
+        if term.name == "cast":
+            return cast(operands[0], term.operands[0].dtype, term.dtype)
+        if term.name == "bitcast":
+            return operands[0].cast("bitcast", vector.element)
+        return PRIMITIVES[term.name](*operands)
 
-    def __init__(self, *operands: Expression) -> None:
-        self.operands = operands
-        self.axes: frozenset[int] = frozenset[int]().union(*(operand.axes for operand in operands))
+    def _address(self, view: View, offset: Expression | None) -> Offset:
+        address = self.kernel.address(view, self.at)
+        if offset is None:
+            return address
+        return address + Offset(self.value(offset).lane(0).cast("sext", INT64))
 
-    def emit(self, point: Point) -> Value:
-        """The instructions that compute it."""
-        raise NotImplementedError
-
-    def instructions(self) -> int:
-        """About how many it takes, without its operands."""
-        return 1
-
-    def terms(self) -> list[Expression]:
-        """Itself and all that it is made of, each once and after its operands."""
-        return list(self._gather({}))
-
-    def _gather(self, found: dict[Expression, None]) -> dict[Expression, None]:
-        if self not in found:
-            for operand in self.operands:
-                operand._gather(found)
-            found[self] = None
-        return found
-
-
-class Number(Expression):
-    """The same everywhere."""
-
-    def __init__(self, number: float) -> None:
-        super().__init__()
-        self.number = number
-
-    def emit(self, point: Point) -> Value:
-        return point.number(self.number)
-
-
-class Apply(Expression):
-    """A function of vectors."""
-
-    def __init__(self, function: Callable[..., Value], *operands: Expression) -> None:
-        super().__init__(*operands)
-        self.function = function
-
-    def instructions(self) -> int:
-        trial = Function(TARGETS[0])
-        vector = Type(FLOAT, trial.target.lanes)
-        self.function(*(Value(trial, vector, f"%{n}") for n in range(len(self.operands))))
-        return len(trial.lines) - 1
-
-    def emit(self, point: Point) -> Value:
-        return self.function(*map(point.value, self.operands))
-
-
-class Head(Expression):
-    """What the kernel that this is the epilogue of has just computed, for an NHWC image."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.axes = frozenset(range(4))
-
-    def emit(self, point: Point) -> Value:
-        assert point.head is not None
-        if isinstance(point.head, Load):
-            return point.head.emit(point)
-        return point.head.cast("sitofp", FLOAT)
-
-
-class Position(Expression):
-    """The index along an axis."""
-
-    def __init__(self, axis: int) -> None:
-        super().__init__()
-        self.axis, self.axes = axis, frozenset({axis})
-
-    def emit(self, point: Point) -> Value:
-        first = point.kernel.integer(point.index[self.axis]).cast("sitofp", FLOAT)
-        lanes = point.kernel.sequence(FLOAT, range(point.width))
-        return first.splat(point.width) + (lanes if self.axis == point.vector_axis else 0)
-
-
-class Load(Expression):
-    """A view's elements. Each of `jumps` is a view of int32 and the bytes that 1 in it moves on."""
-
-    def __init__(self, view: View, jumps: Sequence[tuple[View, int]] = ()) -> None:
-        super().__init__()
-        self.view, self.jumps = view, jumps
-        self.views = [view, *(table for table, _ in jumps)]
-        self.axes = frozenset[int]().union(*(each.axes for each in self.views))
-
-    def emit(self, point: Point) -> Value:
-        if self.view.array.itemsize >= 4:
-            return self.stored(point).cast("sitofp", FLOAT)
-        return (self.whole(point, INT32) - self.view.encoding.zero_point).cast("sitofp", FLOAT)
-
-    def whole(self, point: Point, element: str) -> Value:
-        """The stored whole numbers, as elements that are at least as wide."""
-        is_signed = self.view.encoding.dtype.kind == "i"
-        return self.stored(point).cast("sext" if is_signed else "zext", element)
-
-    def is_adjacent(self, axis: int) -> bool:
-        """Whether the elements along an axis follow each other in memory."""
-        is_regular = all(axis not in table.axes for table, _ in self.jumps)
-        return is_regular and self.view.strides[axis] == self.view.array.itemsize
-
-    def stored(self, point: Point) -> Value:
-        """The elements as they are in memory."""
-        scalar = Type(memory.element_of(self.view.encoding.dtype))
-        vector = Type(scalar.element, point.width)
-        if point.vector_axis not in self.axes:
-            return memory.load(self._address(point), scalar).splat(point.width)
-        if self.is_adjacent(point.vector_axis):
-            return memory.load(self._address(point), vector, point.lanes)
-        gathered = point.kernel.literal(vector, 0)
-        for lane, single in enumerate(point.each_lane()):
-            gathered = gathered.with_lane(lane, memory.load(self._address(single), scalar))
+    def _load(self, view: View, offset: Expression | None, vector: Type) -> Register:
+        scalar, axis = Type(vector.element), self.vector_axis
+        if offset and axis in self.store.axes[offset]:
+            offsets = self.value(offset)
+            if axis in view.axes:
+                strides = [lane * view.strides[axis] for lane in range(self.width)]
+                offsets += self.kernel.sequence(offsets.type.element, strides)
+            return memory.gather(self._address(view, None), offsets, vector, self.lanes)
+        if axis not in view.axes:
+            return memory.load(self._address(view, offset), scalar).splat(self.width)
+        if view.is_adjacent(axis):
+            return memory.load(self._address(view, offset), vector, self.lanes)
+        gathered = self.kernel.literal(vector, 0)
+        for lane, single in enumerate(self.each_lane()):
+            gathered = gathered.with_lane(lane, memory.load(single._address(view, offset), scalar))
         return gathered
 
-    def _address(self, point: Point) -> Offset:
-        address = point.kernel.address(self.view, point.index)
-        for table, stride in self.jumps:
-            entry = memory.load(point.kernel.address(table, point.index), Type(INT32))
-            address += Offset(entry.cast("sext", INT64)) * stride
-        return address
-
-
-class Rounded(Expression):
-    """The nearest whole number from `low` to `high`."""
-
-    def __init__(self, operand: Expression, low: float, high: float) -> None:
-        super().__init__(operand)
-        self.low, self.high = low, high
-
-    def instructions(self) -> int:
-        return 4
-
-    def plus_rounder(self, point: Point) -> Value:
-        """The result plus a number so large that adding it does the rounding."""
-        # Never fused with a product, so that CPUs with and without that instruction agree.
-        shifted = point.value(self.operands[0]).binary("fadd", maths.ROUNDER)
-        return maths.clamp(shifted, self.low + maths.ROUNDER, self.high + maths.ROUNDER)
-
-    def emit(self, point: Point) -> Value:
-        return self.plus_rounder(point) - maths.ROUNDER
-
-
-class Reduce(Expression):
-    """All the values along the axes `over`, combined. `identity` changes nothing."""
-
-    def __init__(
-        self,
-        combine: Callable[[Value, Value], Value],
-        identity: float,
-        operand: Expression,
-        over: Sequence[int],
-    ) -> None:
-        super().__init__(operand)
-        self.combine, self.identity, self.over = combine, identity, over
-        self.axes -= set(over)
-
-    def emit(self, point: Point) -> Value:
-        axes = [axis for axis in self.over if point.shape[axis] > 1]
-        totals = [point.number(self.identity)] * _PARTIAL_TOTALS
-        used = self._accumulate(point, axes, totals)
-        total, *others = totals[:used]
-        for other in others:
-            total = self.combine(total, other)
-        distance = point.width if point.vector_axis in axes else 1
+    def _reduce(self, term: Reduce, vector: Type) -> Register:
+        combine = PRIMITIVES[term.combine]
+        axes = [axis % len(self.shape) for axis in term.axes if self.shape[axis] > 1]
+        totals = [self.kernel.literal(vector, _identity(term))]
+        totals *= 1 if term.in_order else _PARTIAL_TOTALS
+        used = self._accumulate(term, axes, totals)
+        total: Register = functools.reduce(combine, totals[:used])
+        distance = self.width if self.vector_axis in axes else 1
         while distance := distance // 2:
-            swapped = total.shuffle([lane ^ distance for lane in range(point.width)])
-            total = self.combine(total, swapped)
+            total = combine(total, total.shuffle([lane ^ distance for lane in range(self.width)]))
         return total
 
     def _accumulate(
-        self, point: Point, axes: Sequence[int], totals: list[Value], turn: int = 0
+        self, term: Reduce, axes: Sequence[int], totals: list[Register], turn: int = 0
     ) -> int:
-        """Returns the number of the next turn; each turn takes the next of the totals."""
+        """Return the number of the next turn; each turn takes the next of the totals."""
         if axes:
-            for inner in point.sweep(axes[0], 1 if axes[1:] else len(totals), totals):
-                turn = self._accumulate(inner, axes[1:], totals, turn)
+            for inner in self.sweep(axes[0], 1 if axes[1:] else len(totals), totals):
+                turn = inner._accumulate(term, axes[1:], totals, turn)
             return turn
-        term = point.value(self.operands[0])
-        if point.vector_axis in self.over and point.lanes < point.width:
-            is_used = point.kernel.sequence(INT32, range(point.width)) < point.lanes
-            term = term.where(is_used, self.identity)
-        totals[turn % len(totals)] = self.combine(totals[turn % len(totals)], term)
+        value = self.value(term.operands[0])
+        if self.vector_axis - len(self.shape) in term.axes and self.lanes < self.width:
+            is_used = self.kernel.sequence(INT32, range(self.width)) < self.lanes
+            value = value.where(is_used, _identity(term))
+        totals[turn % len(totals)] = PRIMITIVES[term.combine](totals[turn % len(totals)], value)
         return turn + 1
+
+
+def _identity(term: Reduce) -> float:
+    if term.combine in ("maximum", "minimum"):
+        least = -math.inf if term.dtype.kind == "f" else np.iinfo(term.dtype).min
+        return least if term.combine == "maximum" else -least - 1
+    return {"add": 0, "or": 0, "multiply": 1, "and": -1}[term.combine]
+
+
+def emit_epilogue(
+    kernel: KernelBuilder, store: Store, index: Sequence[Index], lanes: int, sums: Register
+) -> None:
+    """Finish and store `lanes` channels of one pixel."""
+    shape = store.destination.shape
+    Point(kernel, store, shape, tuple(index), 3, kernel.target.lanes, lanes, sums).write()

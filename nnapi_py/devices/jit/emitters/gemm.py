@@ -1,20 +1,22 @@
 """The matrix product, which is also every dense convolution: taps are just more strides."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from nnapi_py.devices.jit.codegen import memory
-from nnapi_py.devices.jit.codegen.builder import FLOAT, Index, Offset, Source, Type, Value
+from nnapi_py.devices.jit.codegen import halves, memory
+from nnapi_py.devices.jit.codegen.builder import FLOAT, INT32, Index, Offset, Register, Source, Type
 from nnapi_py.devices.jit.codegen.target import Target
-from nnapi_py.devices.jit.emitters.kernel import Call, Kernel
-from nnapi_py.devices.jit.emitters.products import WORD_BYTES, Product
-from nnapi_py.devices.jit.emitters.store import Store
-from nnapi_py.devices.jit.emitters.views import View
+from nnapi_py.devices.jit.emitters.expressions import emit_epilogue
+from nnapi_py.devices.jit.emitters.kernel import KernelBuilder
+from nnapi_py.devices.jit.emitters.primitives import cast
+from nnapi_py.devices.jit.emitters.products import WORD_BYTES, Product, multiply_add
+from nnapi_py.devices.jit.expressions.ir import FLOAT32
+from nnapi_py.devices.jit.expressions.store import Store
+from nnapi_py.devices.jit.expressions.views import View
 from nnapi_py.ops.window import Window
 
 
-class Tile(NamedTuple):
+class RegisterTile(NamedTuple):
     """The outputs that are summed together in registers: a run of pixels by a panel of channels."""
 
     pixels: int
@@ -28,93 +30,87 @@ def most_pixels(target: Target, vectors: int, reserved: int) -> int:
     return min((target.registers - reserved - 1) // vectors - 1, target.registers * 3 // 4)
 
 
-class _Loop(NamedTuple):
-    count_: int
-    source_stride: int
-    weights_stride: int
-
-
-@dataclass
-class Gemm:
+class Gemm(NamedTuple):
     """Convolves images that need no padding.
 
     `weights` is [images, panels, tap rows, tap columns, words, a panel's channels, a word's depth].
-    The sums begin at `start`, which has one for each channel.
+    The sums begin at `start`, which has one for each channel. A matrix may have `block_scales`,
+    [panels, blocks, a panel's channels]; its finished sums are then floats.
     """
 
-    target: Target
     product: Product
-    tile: Tile
+    tile: RegisterTile
     window: Window
     weights: View
-    start: View | None
-    store: Store
+    start: View | None = None
+    weights_zero_point: int = 0
+    block_scales: View | None = None
 
-    def __post_init__(self) -> None:
-        self._kernels: dict[tuple[int, int], Source] = {}
+    @property
+    def factors(self) -> list[View]:
+        """The views that it has."""
+        return [view for view in (self.weights, self.start, self.block_scales) if view]
+
+    @property
+    def in_nibbles(self) -> bool:
+        """Whether each byte of the weights serves two vectors of a panel."""
+        return self.weights.shape[-2] < self.tile.channels
 
     @property
     def sums_excess(self) -> bool:
         """Whether the weights' zero point is multiplied as one more vector, and taken off last."""
-        encoding = self.weights.encoding
-        return encoding.dtype == self.product.weights and encoding.zero_point != 0
+        return self.weights.encoding.dtype == self.product.weights and self.weights_zero_point != 0
 
-    def calls(self, source: View, destination: View, origin: Sequence[int]) -> Iterator[Call]:
-        """Fill `destination`, which lies at `origin` in the output and begins with a panel."""
-        images, rows, width, channels = destination.shape
-        image, row, _, first = origin
-        panel = self.tile.channels
-        whole, rest = divmod(channels, panel)
-        for offset, panels, size in (0, whole, panel), (whole * panel, 1, rest):
-            if panels and size:
-                if (width, size) not in self._kernels:
-                    store = self.store.into(destination)
-                    self._kernels[width, size] = self._emit(source, store, size)
-                channel = first + offset
-                places = [source.place(), self.weights.place((image, channel // panel))]
-                places += [self.start.place([channel])] if self.start else []
-                places += self.store.places(destination[..., offset:], (image, row, 0, channel))
-                counts = images, panels, rows
-                yield Call(self._kernels[width, size], counts, places, source.row_offsets)
 
-    def _emit(self, source: View, store: Store, channels: int) -> Source:
-        views = [source, self.weights, *filter(None, [self.start]), *store.views]
-        kernel = Kernel(self.target, views, counts=3)
-        images, panels, rows = kernel.counts
-        width, most = self.target.lanes, self.tile.pixels
-        vectors = [(first, min(width, channels - first)) for first in range(0, channels, width)]
-        if len(vectors) * width < self.tile.channels:  # which leaves registers for more pixels
-            most = max(most, most_pixels(self.target, len(vectors) + self.sums_excess, 2))
-        pitch = source.strides[2] * self.window.columns.stride
-        for image in kernel.loop(images):
-            for panel in kernel.loop(panels):
-                channel = panel * self.tile.channels
-                next_panel = kernel.address(self.weights, (image, panel + 1))
-                ahead = [next_panel.value] if self.tile.lookahead else []
-                for row in kernel.loop(rows, ahead):
-                    for column, pixels in kernel.tiles(store.destination.shape[2], most, ahead):
-                        first = [self._start(kernel, channel + at, lanes) for at, lanes in vectors]
-                        sums = _Sums(self, kernel, first, pixels, pitch, ahead)
-                        sums.add_window(source, (image, row, column), panel)
+def emit_gemm(target: Target, gemm: Gemm, source: View, store: Store, channels: int) -> Source:
+    """For panels of so many channels. The counts are of images, panels and rows."""
+    kernel = KernelBuilder(target, [source, *gemm.factors, *store.operands], counts=3)
+    images, panels, rows = kernel.counts
+    width, most = target.lanes, gemm.tile.pixels
+    vectors = [(first, min(width, channels - first)) for first in range(0, channels, width)]
+    if len(vectors) * width < gemm.tile.channels:  # which leaves registers for more pixels
+        reserved = max(gemm.product.temporaries, 2)
+        most = max(most, most_pixels(target, len(vectors) + gemm.sums_excess, reserved))
+    for image in kernel.loop(images):
+        for panel in kernel.loop(panels):
+            channel = panel * gemm.tile.channels
+            next_panel = kernel.address(gemm.weights, (image, panel + 1))
+            ahead = [next_panel.value] if gemm.tile.lookahead else []
+            for row in kernel.loop(rows, ahead):
+                for column, pixels in kernel.tiles(store.destination.shape[2], most, ahead):
+                    first = [_start(kernel, gemm, channel + at, lanes) for at, lanes in vectors]
+                    sums = _Sums(gemm, kernel, source, first, pixels, ahead)
+                    add = sums.add_blocks if gemm.block_scales else sums.add_window
+                    add((image, row, column), panel)
+                    # A vector at a time, so that the epilogue's constants are soon done with.
+                    for vector, (at, lanes) in enumerate(vectors):
                         for pixel in range(pixels):
-                            for (at, lanes), total in zip(vectors, sums.of(pixel), strict=True):
-                                index = image, row, column + pixel, channel + at
-                                store.finish(kernel, index, lanes, total)
-        return kernel.finish()
+                            index = image, row, column + pixel, channel + at
+                            emit_epilogue(kernel, store, index, lanes, sums.total(pixel, vector))
+    return kernel.finish()
 
-    def _start(self, kernel: Kernel, channel: Index, lanes: int) -> Value:
-        if self.start is None:
-            return kernel.literal(Type(self.product.total, self.target.lanes), 0)
-        return kernel.read(self.start, [channel], lanes)
 
-    def loops(self, source: View) -> list[_Loop]:
-        """Over one row of taps and their words, as one loop if they are adjacent."""
-        *_, columns, words, panel, depth = self.weights.shape
-        word_bytes = panel * depth * self.weights.array.itemsize
-        tap_bytes = source.strides[2] * self.window.columns.dilation
-        if columns == 1 or tap_bytes == words * WORD_BYTES:
-            return [_Loop(columns * words, WORD_BYTES, word_bytes)]
-        return [_Loop(columns, tap_bytes, words * word_bytes), _Loop(words, WORD_BYTES, word_bytes)]
+def _start(kernel: KernelBuilder, gemm: Gemm, channel: Index, lanes: int) -> Register:
+    if gemm.start is None:
+        return kernel.literal(Type(memory.element_of(gemm.product.total), kernel.target.lanes), 0)
+    return kernel.read(gemm.start, [channel], lanes)
+
+
+class _DepthLoop(NamedTuple):
+    turns: int
+    source_stride: int
+    weights_stride: int
+
+
+def _depth_loops(gemm: Gemm, source: View) -> list[_DepthLoop]:
+    """Over one row of taps and their words, as one loop if they are adjacent."""
+    *_, columns, words, panel, depth = gemm.weights.shape
+    word_bytes = panel * depth * gemm.weights.array.itemsize
+    tap_bytes = source.strides[2] * gemm.window.columns.dilation
+    if columns == 1 or tap_bytes == words * WORD_BYTES:
+        return [_DepthLoop(columns * words, WORD_BYTES, word_bytes)]
+    over_words = _DepthLoop(words, WORD_BYTES, word_bytes)
+    return [_DepthLoop(columns, tap_bytes, words * word_bytes), over_words]
 
 
 class _Sums:
@@ -123,31 +119,60 @@ class _Sums:
     def __init__(
         self,
         gemm: Gemm,
-        kernel: Kernel,
-        first: list[Value],
+        kernel: KernelBuilder,
+        source: View,
+        first: list[Register],
         pixels: int,
-        pitch: int,
-        ahead: list[Value],
+        ahead: list[Register],
     ) -> None:
-        self._gemm, self._kernel, self._pitch, self._ahead = gemm, kernel, pitch, ahead
-        self._vectors, self._type = len(first), first[0].type
-        zero_bytes = bytes([gemm.weights.encoding.zero_point % 256] * WORD_BYTES)
+        self._gemm, self._kernel, self._source, self._ahead = gemm, kernel, source, ahead
+        self._pitch = source.strides[2] * gemm.window.columns.stride
+        self._vectors = len(first)
+        element = FLOAT if gemm.product.activations.kind == "f" else INT32
+        self._words = Type(element, kernel.target.lanes)
+        zero_bytes = bytes([gemm.weights_zero_point % 256] * WORD_BYTES)
         excess = int.from_bytes(zero_bytes, signed=True)
-        self._excess = [kernel.literal(self._type, excess)] * gemm.sums_excess
+        self._excess = [kernel.literal(self._words, excess)] * gemm.sums_excess
         self._totals = [first + [first[0].like(0)] * gemm.sums_excess for _ in range(pixels)]
 
-    def add_window(self, source: View, first_output: Sequence[Index], panel: Index) -> None:
+    def add_window(self, first_output: Sequence[Index], panel: Index) -> None:
         """Emit the loops over all the taps."""
         (image, row, column), down = first_output, self._gemm.window.rows
+        loops = _depth_loops(self._gemm, self._source)
         for tap in self._loop(down.taps):
-            line = self._kernel.address(source, (image, row * down.stride + tap * down.dilation))
+            y = row * down.stride + tap * down.dilation
+            line = self._kernel.address(self._source, (image, y))
             weights = self._kernel.address(self._gemm.weights, (image, panel, tap))
-            self._add(self._gemm.loops(source), line + column * self._pitch, weights)
+            self._add(loops, line + column * self._pitch, weights)
+
+    def add_blocks(self, first_output: Sequence[Index], panel: Index) -> None:
+        """Emit the loop over a matrix's blocks, each of which is summed apart and then scaled."""
+        kernel, scales, (image, row, column) = self._kernel, self._gemm.block_scales, first_output
+        assert scales
+        (whole,), blocks = _depth_loops(self._gemm, self._source), scales.shape[1]
+        loop, zeros, width = (
+            whole._replace(turns=whole.turns // blocks),
+            self._totals,
+            self._words.lanes,
+        )
+        scaled = [[kernel.literal(Type(FLOAT, width), 0)] * self._vectors for _ in zeros]
+        for block in kernel.loop(blocks, *scaled, self._ahead):
+            source = kernel.address(self._source, (image, row)) + column * self._pitch
+            weights = kernel.address(self._gemm.weights, (image, panel))
+            self._totals, first = [list(each) for each in zeros], block * loop.turns
+            self._add([loop], source + first * WORD_BYTES, weights + first * loop.weights_stride)
+            for vector in range(self._vectors):
+                stored = kernel.read(scales, (panel, block, vector * width), width)
+                scale = stored if stored.type.is_float else halves.to_float(stored)
+                for sums, totals in zip(scaled, self._totals, strict=True):
+                    real = cast(totals[vector], self._gemm.product.total, FLOAT32)
+                    sums[vector] = multiply_add(sums[vector], real, scale)
+        self._totals = scaled
 
     def _loop(self, count: int) -> Iterator[Index]:
         return self._kernel.loop(count, *self._totals, self._ahead)
 
-    def _add(self, loops: Sequence[_Loop], source: Offset, weights: Offset) -> None:
+    def _add(self, loops: Sequence[_DepthLoop], source: Offset, weights: Offset) -> None:
         (count, source_stride, weights_stride), *inner = loops
         is_short = self._kernel.target.registers < 32 and not self._gemm.product.temporaries
         unroll = 2 if is_short and not inner and count % 2 == 0 else 1
@@ -160,7 +185,7 @@ class _Sums:
                     self._add_word(*addresses)
 
     def _add_word(self, source: Offset, weights: Offset) -> None:
-        element, width = self._type
+        element, width = self._words
         panel = [self._weights(weights, vector) for vector in range(self._vectors)] + self._excess
         for pixel, totals in enumerate(self._totals):
             x = memory.load(source + pixel * self._pitch, Type(element)).splat(width)
@@ -170,17 +195,21 @@ class _Sums:
             memory.prefetch(Offset(self._ahead[0]))
             self._ahead[0] = Offset(self._ahead[0], self._gemm.tile.lookahead).value
 
-    def _weights(self, start: Offset, vector: int) -> Value:
-        (element, width), product = self._type, self._gemm.product
-        dtype, zero_point, _ = self._gemm.weights.encoding
-        count = width * product.depth
-        address = start + vector * count * dtype.itemsize
+    def _weights(self, start: Offset, vector: int) -> Register:
+        (element, width), product = self._words, self._gemm.product
+        dtype, count = self._gemm.weights.encoding.dtype, width * product.depth
+        pair, is_high = divmod(vector, 1 + self._gemm.in_nibbles)
+        address = start + pair * count * dtype.itemsize
         if dtype == product.weights:
-            return memory.load(address, self._type)
-        wide = memory.load(address, Type("i8", count)).cast("sext", f"i{32 // product.depth}")
-        return (wide - zero_point).cast("sitofp" if element == FLOAT else "bitcast", element, width)
+            return memory.load(address, self._words)
+        bits = 32 // product.depth
+        wide = memory.load(address, Type("i8", count)).cast("sext", f"i{bits}")
+        if self._gemm.in_nibbles:
+            wide = wide >> 4 if is_high else wide << bits - 4 >> bits - 4
+        steps = wide - self._gemm.weights_zero_point
+        return steps.cast("sitofp" if element == FLOAT else "bitcast", element, width)
 
-    def of(self, pixel: int) -> list[Value]:
-        """A pixel's finished sums, a vector at a time."""
+    def total(self, pixel: int, vector: int) -> Register:
+        """One vector of a pixel's finished sums."""
         totals = self._totals[pixel]
-        return [total - totals[-1] for total in totals[:-1]] if self._excess else totals
+        return totals[vector] - totals[-1] if self._excess else totals[vector]

@@ -1,38 +1,53 @@
 """A kernel: a function of some counts and some views, and the record of one call to it."""
 
-import functools
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from nnapi_py.devices.jit.codegen import memory
 from nnapi_py.devices.jit.codegen.builder import (
-    BOOL,
     INT64,
     POINTER,
     Function,
     Index,
     Offset,
+    Register,
     Source,
     Type,
-    Value,
 )
 from nnapi_py.devices.jit.codegen.target import Target
-from nnapi_py.devices.jit.emitters.views import Place, View
+from nnapi_py.devices.jit.expressions.views import Address, View
 
 WORD = 8
 
 
-class Call(NamedTuple):
-    """A kernel with its counts, and with a place for each of its views to start at."""
+class KernelSpec:
+    """A kernel that is yet to be emitted, by `emit(target, *arguments)`.
 
-    kernel: Source
+    Its description is the reprs of the arguments. They show all that the code depends on, so
+    kernels with one description are the same kernel, in this model or in any other.
+    """
+
+    def __init__(self, emit: Callable[..., Source], *arguments: Any) -> None:
+        self._emit, self._arguments = emit, arguments
+        name = emit.__name__.removeprefix("emit_")
+        self.description = f"{name}({', '.join(map(repr, arguments))})"
+
+    def emit(self, target: Target) -> Source:
+        """Generate the LLVM IR."""
+        return self._emit(target, *self._arguments)
+
+
+class KernelCall(NamedTuple):
+    """A kernel with its counts, and with an address for each of its views to start at."""
+
+    kernel: KernelSpec
     counts: Sequence[int]
-    places: Sequence[Place]
+    addresses: Sequence[Address]
     # Those of the one view that has any.
     row_offsets: Sequence[int] = ()
 
 
-class Kernel(Function):
+class KernelBuilder(Function):
     """Its arguments are words: counts, for each view a base and an offset, then row offsets."""
 
     def __init__(self, target: Target, views: Sequence[View], counts: int = 0) -> None:
@@ -42,13 +57,13 @@ class Kernel(Function):
         self._starts = {view: self.pointer(number) for number, view in enumerate(views)}
 
     def _argument(self, position: Index) -> Offset:
-        arguments = Offset(Value(self, Type(POINTER), "%arguments"))
+        arguments = Offset(Register(self, Type(POINTER), "%arguments"))
         return Offset(memory.load(arguments + position * WORD, Type(INT64)))
 
     def pointer(self, number: int) -> Offset:
-        """The address of one of the call's places."""
+        """The address of one of the call's addresses."""
         position = len(self.counts) + 2 * number
-        slot = Offset(Value(self, Type(POINTER), "%bases")) + self._argument(position) * WORD
+        slot = Offset(Register(self, Type(POINTER), "%bases")) + self._argument(position) * WORD
         return Offset(memory.load(slot, Type(POINTER))) + self._argument(position + 1)
 
     def address(self, view: View, index: Sequence[Index]) -> Offset:
@@ -61,7 +76,7 @@ class Kernel(Function):
             address += position * stride
         return address
 
-    def read(self, view: View, index: Sequence[Index], lanes: int, width: int = 0) -> Value:
+    def read(self, view: View, index: Sequence[Index], lanes: int, width: int = 0) -> Register:
         """A vector with `lanes` stored elements from `index` on, which have to be adjacent."""
         vector = Type(memory.element_of(view.encoding.dtype), width or self.target.lanes)
         return memory.load(self.address(view, index), vector, lanes)
@@ -73,7 +88,7 @@ class Kernel(Function):
         for _ in self.loop(int(size % block > 0)):
             yield size - size % block, size % block
 
-    def tiles(self, size: int, most: int, *carried: list[Value]) -> Iterator[tuple[Index, int]]:
+    def tiles(self, size: int, most: int, *carried: list[Register]) -> Iterator[tuple[Index, int]]:
         """Like `blocks`, in as few as `most` allows and all about as long."""
         start = 0
         for length, count in even_tiles(size, most):
@@ -87,21 +102,3 @@ def even_tiles(size: int, most: int) -> list[tuple[int, int]]:
     count = -(-size // most)
     length, longer = divmod(size, count)
     return [tile for tile in ((length + 1, longer), (length, count - longer)) if tile[1]]
-
-
-def fill_bytes(target: Target, rows: View, byte: int) -> Call:
-    """Sets each byte of a view [rows, ...] whose rows are contiguous."""
-    length = rows.array.nbytes // rows.shape[0]
-    return Call(_filler(target), (rows.shape[0], rows.strides[0], length, byte), [rows.place()])
-
-
-@functools.cache
-def _filler(target: Target) -> Source:
-    kernel = Kernel(target, (), counts=4)
-    rows, stride, length, byte = (count.value for count in kernel.counts)
-    start = kernel.pointer(0)
-    for row in kernel.loop(Offset(rows)):
-        address = (start + Offset(kernel.integer(row) * stride)).value
-        arguments = address, byte.cast("trunc", "i8"), length, kernel.literal(Type(BOOL), 0)
-        kernel.perform("llvm.memset.p0.i64", *arguments)
-    return kernel.finish()

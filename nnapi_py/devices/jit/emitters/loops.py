@@ -7,53 +7,58 @@ from nnapi_py.core.shapes import Dims
 from nnapi_py.devices.jit.codegen.builder import Source
 from nnapi_py.devices.jit.codegen.target import Target
 from nnapi_py.devices.jit.emitters import transpose
-from nnapi_py.devices.jit.emitters.expressions import Load, Point
-from nnapi_py.devices.jit.emitters.kernel import Kernel
-from nnapi_py.devices.jit.emitters.store import Store
+from nnapi_py.devices.jit.emitters.expressions import Point
+from nnapi_py.devices.jit.emitters.kernel import KernelBuilder
+from nnapi_py.devices.jit.expressions.store import Store
 
-# A vector of several registers keeps as many chains of instructions going side by side.
-_FORMULA_REGISTERS, _COPY_REGISTERS = 8, 4
+# Past this many instructions a CPU waits on their chain, unless several chains run side by side.
+LONG_EXPRESSION = 20
+# A vector of several registers makes as many chains.
+_FORMULA_REGISTERS, _COPY_REGISTERS = 4, 4
+_MAX_INSTRUCTIONS_IN_FLIGHT = 200
 
 
-def emit_loops(target: Target, store: Store, *, repeats_rows: bool = False) -> Source:
-    """A kernel of `store.views`, which fills the whole destination.
-
-    With `repeats_rows` that is one row of an image, and the kernel's count says how many to fill.
-    """
-    shape = _merged(store)
-    axes = [axis for axis, size in enumerate(shape) if size > 1] or [len(shape) - 1]
-    width = target.lanes
-    if store.moved and store.moved.is_adjacent(axes[-1]):
-        itemsize = store.destination.array.itemsize
-        if store.destination.strides[axes[-1]] == itemsize:
-            width = target.lanes * 4 // itemsize
-            width *= _registers(shape[axes[-1]], width, _COPY_REGISTERS)
-    elif store.is_long and not store.reduced:
-        width *= _registers(shape[axes[-1]], width, _FORMULA_REGISTERS)
-    kernel = Kernel(target, store.views, counts=int(repeats_rows))
-    head = Load(store.sums) if store.sums else None
-    start = Point(kernel, shape, (0,) * len(shape), axes[-1], width, head=head)
-    if repeats_rows:
-        for row in kernel.loop(kernel.counts[0]):
-            _fill(store, start.moved(1, row), axes)
-    else:
-        _fill(store, start, axes)
+def emit_loops(target: Target, store: Store) -> Source:
+    """A kernel of `store.operands`, which fills the whole destination."""
+    kernel = KernelBuilder(target, store.operands)
+    _fill(_origin(kernel, store))
     return kernel.finish()
 
 
-def _registers(size: int, width: int, most: int) -> int:
-    """A power of two, of which a run of `size` elements fills more than half."""
-    return min(most, 1 << ((size - 1) // width).bit_length())
+def emit_rows(target: Target, store: Store) -> Source:
+    """Like `emit_loops` for one row of an image. The kernel's count says how many to fill."""
+    kernel = KernelBuilder(target, store.operands, counts=1)
+    for row in kernel.loop(kernel.counts[0]):
+        _fill(_origin(kernel, store).moved(1, row))
+    return kernel.finish()
 
 
-def _fill(store: Store, start: Point, axes: Sequence[int]) -> None:
+def _origin(kernel: KernelBuilder, store: Store) -> Point:
+    shape, width = _merged(store), kernel.target.lanes
+    axis, most = _axes(shape)[-1], 1
+    if store.copied and all(view.is_adjacent(axis) for view in store.views):
+        width, most = width * 4 // min(store.destination.array.itemsize, 4), _COPY_REGISTERS
+    elif store.instructions > LONG_EXPRESSION and not store.reduced:
+        most = _FORMULA_REGISTERS
+    # A power of two, of which the axis fills more than half.
+    while most > 1 and width < shape[axis] and store.instructions < _MAX_INSTRUCTIONS_IN_FLIGHT:
+        width, most = width * 2, most // 2
+    return Point(kernel, store, shape, (0,) * len(shape), axis, width)
+
+
+def _axes(shape: Dims) -> list[int]:
+    return [axis for axis, size in enumerate(shape) if size > 1] or [len(shape) - 1]
+
+
+def _fill(start: Point) -> None:
+    store, axes = start.store, _axes(start.shape)
     if (across := transpose.transposed_axis(store, axes)) is not None:
         for point in _points(start, [axis for axis in axes[:-1] if axis != across]):
-            transpose.emit_squares(store, point, across)
+            transpose.emit_squares(point, across)
         return
     # With the reduced axes innermost, each reduction is done once.
     written = sorted(store.destination.axes & {*axes}, key=lambda a: (a in store.reduced, a))
-    _nest(store, start, written, axes)
+    _nest(start, written, axes)
 
 
 def _points(start: Point, axes: Sequence[int]) -> Iterator[Point]:
@@ -64,17 +69,19 @@ def _points(start: Point, axes: Sequence[int]) -> Iterator[Point]:
         yield from _points(point, axes[1:])
 
 
-def _nest(store: Store, point: Point, axes: Sequence[int], unbound: Sequence[int]) -> None:
-    for term in store.terms[:-1]:
-        if term.axes.isdisjoint(unbound):
+def _nest(point: Point, axes: Sequence[int], unbound: Sequence[int]) -> None:
+    """Loop over `axes`, with each term hoisted out of the loops that it does not depend on."""
+    store = point.store
+    for term in store.terms:
+        if store.axes[term].isdisjoint(unbound):
             point.value(term)
     if not axes:
-        store.emit(point)
+        point.write()
         return
     axis, *inner_axes = axes
     unroll = 4 if not inner_axes and axis in store.reduced else 1
     for inner in point.sweep(axis, unroll):
-        _nest(store, inner, inner_axes, [other for other in unbound if other != axis])
+        _nest(inner, inner_axes, [other for other in unbound if other != axis])
 
 
 def _merged(store: Store) -> Dims:

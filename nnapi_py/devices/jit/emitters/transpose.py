@@ -3,24 +3,25 @@
 from collections.abc import Sequence
 
 from nnapi_py.devices.jit.codegen import memory
-from nnapi_py.devices.jit.codegen.builder import Value
+from nnapi_py.devices.jit.codegen.builder import Register
 from nnapi_py.devices.jit.emitters.expressions import Point
-from nnapi_py.devices.jit.emitters.store import Store
+from nnapi_py.devices.jit.expressions.store import Store
 
 
 def transposed_axis(store: Store, axes: Sequence[int]) -> int | None:
     """The axis along which to read, if writing is along the last of `axes` and cannot be."""
-    load, written = store.moved, axes[-1]
-    if not load or load.jumps or load.is_adjacent(written) or written not in load.axes:
+    if not store.copied or store.copied.offset or store.offset:
         return None
-    if store.destination.strides[written] != store.destination.array.itemsize:
+    source, written = store.loads[store.copied], axes[-1]
+    if source.is_adjacent(written) or written not in source.axes:
         return None
-    return next(filter(load.is_adjacent, axes), None)
+    is_possible = store.destination.is_adjacent(written)
+    return next(filter(source.is_adjacent, axes), None) if is_possible else None
 
 
-def emit_squares(store: Store, point: Point, read_axis: int) -> None:
+def emit_squares(point: Point, read_axis: int) -> None:
     """Loops over `read_axis` and the point's vector axis."""
-    kernel, write_axis = point.kernel, point.vector_axis
+    kernel, store, write_axis = point.kernel, point.store, point.vector_axis
     # With the shorter axis inside, each line of the cache is used up before it is left.
     outer, inner = sorted((read_axis, write_axis), key=lambda axis: -point.shape[axis])
     for first, length in kernel.blocks(point.shape[outer], point.width):
@@ -28,13 +29,13 @@ def emit_squares(store: Store, point: Point, read_axis: int) -> None:
             corner = point.moved(outer, first).moved(inner, second)
             sizes = {outer: length, inner: breadth}
             sources = corner.along(write_axis, sizes[write_axis]).each_lane()
-            lines = [store.encoded(each.along(read_axis, sizes[read_axis])) for each in sources]
+            lines = [each.along(read_axis, sizes[read_axis]).value(store.value) for each in sources]
             destinations = corner.along(read_axis, sizes[read_axis]).each_lane()
             for each, line in zip(destinations, _transposed(lines), strict=False):
-                memory.store(kernel.address(store.destination, each.index), line, sizes[write_axis])
+                memory.store(kernel.address(store.destination, each.at), line, sizes[write_axis])
 
 
-def _transposed(lines: list[Value]) -> list[Value]:
+def _transposed(lines: list[Register]) -> list[Register]:
     """Swaps the corners of ever smaller squares. LLVM drops what feeds no store."""
     width = distance = lines[0].type.lanes
     lines = lines + lines[-1:] * (width - len(lines))

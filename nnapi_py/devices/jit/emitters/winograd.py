@@ -4,7 +4,8 @@ Each square of `side` by `side` outputs comes from `side + 2` squared numbers fo
 values of polynomials at chosen points. One matrix product for each of those mixes the channels.
 
 On whole numbers it is exact. The spectra fit 16 bits, the sums may wrap around, and the one
-division at the end leaves no remainder.
+division at the end leaves no remainder. On floats it spreads rounding errors and NaNs over a
+square, so only a relaxed model gets it.
 """
 
 import functools
@@ -16,12 +17,13 @@ import numpy as np
 
 from nnapi_py.core.types import Array
 from nnapi_py.devices.jit.codegen import memory
-from nnapi_py.devices.jit.codegen.builder import Source, Value
+from nnapi_py.devices.jit.codegen.builder import Register, Source
 from nnapi_py.devices.jit.codegen.target import Target
-from nnapi_py.devices.jit.emitters.kernel import Kernel
+from nnapi_py.devices.jit.emitters.expressions import emit_epilogue
+from nnapi_py.devices.jit.emitters.kernel import KernelBuilder
 from nnapi_py.devices.jit.emitters.products import WORD_BYTES
-from nnapi_py.devices.jit.emitters.store import Store
-from nnapi_py.devices.jit.emitters.views import View
+from nnapi_py.devices.jit.expressions.store import Store
+from nnapi_py.devices.jit.expressions.views import View
 
 TAPS = 3
 SIDES = 2, 4
@@ -53,6 +55,9 @@ class Transforms(NamedTuple):
         """How many of a sum's 32 bits the gain pushes out, over both axes."""
         return 2 * ((self.gain & -self.gain).bit_length() - 1)
 
+    def __repr__(self) -> str:
+        return f"Transforms(side={self.side}, gain={self.gain})"
+
     def of_filter(self, weights: Array) -> Array:
         """From [outputs, 3, 3, inputs] to [points, outputs, inputs], in float32."""
         both_ways = np.kron(self.taps, self.taps).astype(np.float32)
@@ -78,12 +83,12 @@ def transforms(side: int, *, whole: bool) -> Transforms:
     return Transforms(inputs, evaluation(TAPS), (evaluation(side) * factors * gain).round().T, gain)
 
 
-def emit_inputs(target: Target, method: Transforms, source: View, spectra: View) -> Source:
+def emit_winograd_inputs(target: Target, method: Transforms, source: View, spectra: View) -> Source:
     """From a padded image to `spectra`, [points, rows of squares, squares, channels].
 
     The kernel's count is the number of rows of squares.
     """
-    kernel = Kernel(target, [source, spectra], counts=1)
+    kernel = KernelBuilder(target, [source, spectra], counts=1)
     width, span = target.lanes * WORD_BYTES // spectra.array.itemsize, range(len(method.inputs))
     one_way = functools.partial(_to_points, method.inputs)
     for row in kernel.loop(kernel.counts[0]):
@@ -103,11 +108,11 @@ def emit_inputs(target: Target, method: Transforms, source: View, spectra: View)
     return kernel.finish()
 
 
-def emit_outputs(
+def emit_winograd_outputs(
     target: Target, method: Transforms, height: int, spectra: View, bias: View, store: Store
 ) -> Source:
-    """From `spectra` to the top `height` rows of each square; the count is as for `emit_inputs`."""
-    kernel = Kernel(target, [spectra, bias, *store.views], counts=1)
+    """From `spectra` to the top `height` rows of each square; the count is of rows of squares."""
+    kernel = KernelBuilder(target, [spectra, bias, *store.operands], counts=1)
     _, _, width, channels = store.destination.shape
     side, span = method.side, len(method.inputs)
     down = functools.partial(_from_points, method.outputs[:height])
@@ -123,30 +128,30 @@ def emit_outputs(
                     for y, x, value in _both_ways(down, across, square):
                         total = _without_gain(method, value) + kernel.read(bias, [channel], lanes)
                         index = 0, row * side + y, column * side + x, channel
-                        store.finish(kernel, index, lanes, total)
+                        emit_epilogue(kernel, store, index, lanes, total)
     return kernel.finish()
 
 
-def _without_gain(method: Transforms, value: Value) -> Value:
+def _without_gain(method: Transforms, value: Register) -> Register:
     if method.gain == 1:
         return value
     # An odd factor has an inverse among the numbers that wrap around.
     inverse = pow(method.gain**2 >> method.lost_bits, -1, 2**32)
-    return (value * inverse).binary("ashr", method.lost_bits)
+    return (value * inverse) >> method.lost_bits
 
 
 def _both_ways(
-    down: Callable[[Sequence[Value]], list[Value]],
-    across: Callable[[Sequence[Value]], list[Value]],
-    square: Iterable[Sequence[Value]],
-) -> Iterator[tuple[int, int, Value]]:
+    down: Callable[[Sequence[Register]], list[Register]],
+    across: Callable[[Sequence[Register]], list[Register]],
+    square: Iterable[Sequence[Register]],
+) -> Iterator[tuple[int, int, Register]]:
     """Each row, then each column: the results, with their rows and columns."""
     for x, line in enumerate(zip(*map(across, square), strict=True)):
         for y, value in enumerate(down(line)):
             yield y, x, value
 
 
-def _to_points(matrix: Array, line: Sequence[Value]) -> list[Value]:
+def _to_points(matrix: Array, line: Sequence[Register]) -> list[Register]:
     """The rows of opposite points differ in the sign of their odd terms, so they share two sums."""
     first, *middle, last = (list(zip(row, line, strict=True)) for row in matrix.tolist())
     values = [_sum(first)]
@@ -157,7 +162,7 @@ def _to_points(matrix: Array, line: Sequence[Value]) -> list[Value]:
     return [*values, _sum(last)]
 
 
-def _from_points(matrix: Array, line: Sequence[Value]) -> list[Value]:
+def _from_points(matrix: Array, line: Sequence[Register]) -> list[Register]:
     """Even rows need only the sums of opposite points, and odd rows their differences."""
     opposites = list(zip(line[1:-1:2], line[2:-1:2], strict=True))
     values = []
@@ -168,7 +173,7 @@ def _from_points(matrix: Array, line: Sequence[Value]) -> list[Value]:
     return values
 
 
-def _sum(terms: list[tuple[float, Value]]) -> Value:
+def _sum(terms: list[tuple[float, Register]]) -> Register:
     # Starting from a factor of 1 makes every other term one fused instruction.
     (factor, value), *others = sorted((t for t in terms if t[0]), key=lambda term: term[0] != 1)
     total = value * factor

@@ -1,1 +1,1 @@
-"""From a graph to steps of kernel calls: what is fused, how it is tiled, who computes what."""
+"""What each operation becomes: tables from operations to expressions, copies and layers."""

@@ -1,105 +1,102 @@
-"""Operations with a kernel of their own: convolutions, matrix products and pools."""
+"""Operations with a kernel of their own: convolutions and matrix products."""
 
 import math
 import operator
 from collections.abc import Callable, Iterator
 from itertools import product
-from typing import Any, Protocol
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from nnapi_py.core.types import Array
+from nnapi_py.declare.vectors import with_axis
 from nnapi_py.devices.jit.emitters.depthwise import Depthwise
-from nnapi_py.devices.jit.emitters.expressions import Apply, Expression, Head, Load
-from nnapi_py.devices.jit.emitters.store import Store
-from nnapi_py.devices.jit.emitters.views import FLOATS, Home, View, step_size
-from nnapi_py.devices.jit.lowering import dense, tiling
-from nnapi_py.devices.jit.lowering.assembly import Assembly
-from nnapi_py.devices.jit.lowering.dense import Layer
-from nnapi_py.devices.jit.lowering.stages import POINTWISE, DepthwiseStage
-from nnapi_py.ir.graph import Node, Value
+from nnapi_py.devices.jit.expressions.encoding import Read
+from nnapi_py.devices.jit.expressions.ir import (
+    FLOAT32,
+    FLOAT64,
+    Expression,
+    Number,
+    Reduce,
+)
+from nnapi_py.devices.jit.expressions.store import Store
+from nnapi_py.devices.jit.expressions.views import View
+from nnapi_py.devices.jit.lowering.along import widened
+from nnapi_py.devices.jit.lowering.scope import Scope
+from nnapi_py.devices.jit.lowering.weighted_sum import MAX_EXACT_FLOAT32, WeightedSum
+from nnapi_py.devices.jit.scheduling import dense, tiling
+from nnapi_py.devices.jit.scheduling.dense import Layer
+from nnapi_py.devices.jit.scheduling.stages import POINTWISE, DepthwiseStage
+from nnapi_py.ir.graph import Node
 from nnapi_py.ops import Op
 from nnapi_py.ops.convolution import Convolution, DepthwiseConv2D, TransposeConv2D
 from nnapi_py.ops.matmul import BatchMatmul, FullyConnected
-from nnapi_py.ops.pooling import AveragePool2D, L2Pool2D, MaxPool2D, Pool
 from nnapi_py.ops.window import Axis, Window
 
-Arrange = Callable[[View], View]
+# From the numbers of a layer's output to the store of its group, in the shape of that output.
+Epilogue: TypeAlias = Callable[[Expression], Store]
+
+# Float32 sums this many products of a window accurately.
+MAX_FLOAT32_TAPS = 128
+_FEW_ROWS, _SHORT_DEPTH = 2, 4096
 
 
-class Epilogue(Protocol):
-    """What is done to a layer's sums."""
-
-    def __call__(self, scale: Array, arrange: Arrange, sums: Expression | None = None) -> Store:
-        """The sums, or this formula of them, times `scale` are the real results.
-
-        `scale` broadcasts against the output.
-        `arrange` turns a view in the shape of the output into the NHWC image that is computed.
-        """
+def _dense(scope: Scope, terms: WeightedSum) -> Layer:
+    chosen = dense.choose_product(scope.builder.target, terms.source, terms.weights)
+    return Layer(chosen, terms.weights, terms.take_start(chosen.total))
 
 
-def _layer(
-    assembly: Assembly, x: Value, weights: Value, bias: Value | None = None
-) -> tuple[Layer, Array]:
-    """The constants, and the real value of 1 in its sums."""
-    start, scale = bias and assembly.view(bias), step_size(weights.type).ravel()
-    if start and weights.type.is_quantized > x.type.is_quantized:
-        start = View.constant(start.array / scale)
-    return Layer(assembly.view(weights), start), scale * step_size(x.type)
-
-
-def _convolution(assembly: Assembly, op: Convolution, node: Node, epilogue: Epilogue) -> None:
-    x, weights, _ = node.reads
-    source, window = assembly.view(x), op.window(x.type, weights.type)
-    layer, scale = _layer(assembly, *node.reads)
-    if isinstance(op, DepthwiseConv2D):
-        _depthwise(assembly, source, window, layer, epilogue(scale, lambda view: view))
-        return
-    outputs, _, _, depth = weights.type.dims
+def _convolution(scope: Scope, op: Convolution, node: Node, epilogue: Epilogue) -> None:
+    source, weights = map(scope.view, node.reads[:2])
+    window = op.window(*(value.type for value in node.reads[:2]))
+    weights = weights.transpose(3, 1, 2, 0) if isinstance(op, DepthwiseConv2D) else weights
+    terms, (outputs, _, _, depth) = WeightedSum(scope, node, source, weights), weights.shape
     groups = source.shape[3] // depth
-    if depth == 1 and groups > 1:
-        layer = layer._replace(weights=layer.weights.transpose(3, 1, 2, 0))
-        _depthwise(assembly, source, window, layer, epilogue(scale, lambda view: view))
+    if isinstance(op, DepthwiseConv2D) or (depth == 1 and groups > 1):
+        _depthwise(scope, terms, window, epilogue)
         return
+    layer = _dense(scope, terms)
+    store = epilogue(terms.output(layer.total))
     for group in range(groups):
         channels = slice(group * outputs // groups, (group + 1) * outputs // groups)
-        part = Layer(*(view[channels] for view in layer if view))
-        inputs = source[..., group * depth : (group + 1) * depth]
-        store = epilogue(scale, operator.itemgetter((..., channels)))
-        dense.add_dense(assembly, inputs, window, part, store)
+        part = Layer(layer.product, weights[channels], layer.start and layer.start[channels])
+        inputs = terms.source[..., group * depth : (group + 1) * depth]
+        arrange = operator.itemgetter((..., channels))
+        dense.add_dense(scope.builder, inputs, window, part, store.arranged(arrange))
 
 
-def _depthwise(
-    assembly: Assembly, source: View, window: Window, layer: Layer, store: Store
-) -> None:
-    repeats = store.destination.shape[3] // source.shape[3]
-    repeated = source[..., np.newaxis].broadcast_to((*source.shape, repeats))
-    source = assembly.converted(repeated).reshape(*source.shape[:3], -1)
-    taps, bias = (
-        assembly.converted(view, view.encoding.stored_as(np.float32)) for view in layer if view
-    )
-    with assembly.epilogue(store) as near:
-        assembly.add(
-            DepthwiseStage(source, Depthwise(assembly.target, window, near, taps[0], bias))
-        )
+def _depthwise(scope: Scope, terms: WeightedSum, window: Window, epilogue: Epilogue) -> None:
+    builder, source, weights = scope.builder, terms.source, terms.weights
+    if source.encoding.steps:
+        is_long = dense.largest_sums(source, weights, MAX_EXACT_FLOAT32).max() > MAX_EXACT_FLOAT32
+    else:
+        is_long = math.prod(weights.shape[1:]) > MAX_FLOAT32_TAPS
+    total = FLOAT64 if is_long else FLOAT32
+    if (repeats := weights.shape[0] // source.shape[3]) > 1:
+        repeated = source[..., np.newaxis].broadcast_to((*source.shape, repeats))
+        source = builder.converted(repeated).reshape(*source.shape[:3], -1)
+    floats = weights.encoding.stored_as(FLOAT32)
+    taps = builder.converted(weights[..., 0].transpose(1, 2, 0), floats)
+    depthwise = Depthwise(window, "add", total, taps, terms.take_start(total))
+    with builder.epilogue(epilogue(terms.output(total)), total) as near:
+        builder.add(DepthwiseStage(builder.target, source, depthwise, near))
 
 
-def _transposed(assembly: Assembly, op: TransposeConv2D, node: Node, epilogue: Epilogue) -> None:
+def _transposed(scope: Scope, op: TransposeConv2D, node: Node, epilogue: Epilogue) -> None:
     """The outputs at each place in a stride are a plain convolution, with some of the taps."""
-    x, weights, _ = node.reads
-    source, (down, across) = assembly.view(x), op.window(x.type, weights.type)
-    layer, scale = _layer(assembly, *node.reads)
-    if layer.bias and any(axis.taps < axis.stride for axis in (down, across)):  # some have none
-        bias = Load(layer.bias.broadcast_to(node.outputs[0].type.dims))
-        store = epilogue(scale, lambda view: view, bias)
-        assembly.evaluate(store.expression, store.destination)
+    source, weights = map(scope.view, node.reads[:2])
+    down, across = op.window(*(value.type for value in node.reads[:2]))
+    terms = WeightedSum(scope, node, source, weights)
+    layer = _dense(scope, terms)
+    if any(axis.taps < axis.stride for axis in (down, across)):  # some outputs have no tap
+        start = Read(layer.start) if layer.start else Number(0, layer.total)
+        scope.builder.evaluate(epilogue(terms.output(start)))
+    store = epilogue(terms.output(layer.total))
     for (row, rows, tap_rows), (column, columns, tap_columns) in product(
         _phases(down), _phases(across)
     ):
-        taps = layer.weights[:, tap_rows, tap_columns][:, ::-1, ::-1]
-        part = np.s_[:, row :: down.stride, column :: across.stride]
-        store = epilogue(scale, operator.itemgetter(part))
-        dense.add_dense(assembly, source, Window(rows, columns), Layer(taps, layer.bias), store)
+        part = layer._replace(weights=weights[:, tap_rows, tap_columns][:, ::-1, ::-1])
+        arrange = operator.itemgetter(np.s_[:, row :: down.stride, column :: across.stride])
+        dense.add_dense(scope.builder, source, Window(rows, columns), part, store.arranged(arrange))
 
 
 def _phases(axis: Axis) -> Iterator[tuple[int, Axis, slice]]:
@@ -112,54 +109,63 @@ def _phases(axis: Axis) -> Iterator[tuple[int, Axis, slice]]:
             yield first_output, path, slice(first_tap, None, axis.stride)
 
 
-def _multiply(assembly: Assembly, a: View, layer: Layer, scale: Array, epilogue: Epilogue) -> None:
+def _multiply(scope: Scope, node: Node, a: View, weights: View, epilogue: Epilogue) -> None:
     """`a` is [matrices, rows, depth]. The weights are [*matrices, units, depth]."""
-    layer = layer._replace(weights=layer.weights[..., np.newaxis, np.newaxis, :])
-    (matrices, rows, depth), units = a.shape, layer.weights.shape[-4]
-    target = assembly.target
-    width = tiling.choose_row_length(target, rows, units, dense.choose_product(target, a, layer))
-    store = epilogue(scale, lambda view: view.reshape(matrices, -1, width, units))
-    dense.add_dense(assembly, a.reshape(matrices, -1, width, depth), POINTWISE, layer, store)
+    builder, (matrices, rows, depth), units = scope.builder, a.shape, weights.shape[-2]
+    terms = WeightedSum(scope, node, a, weights[..., np.newaxis, np.newaxis, :])
+    if rows <= _FEW_ROWS and not weights.is_constant and not node.reads[1].type.is_quantized:
+        _multiply_in_place(scope, node, terms, epilogue)
+        return
+    layer = _dense(scope, terms)
+    if blocks := node.reads[1].type.blocks:
+        layer = layer._replace(block_scales=blocks.scales)
+    # With the rows that its input was made in, it can be chained to the layer before.
+    width = scope.derived.get((a.buffer, "width"), 0)
+    if not width or rows % width:
+        width = tiling.choose_row_length(builder.target, rows, units, layer.product)
+    store = epilogue(terms.output(layer.total))
+    store = store.arranged(lambda view: builder.reshaped(view, matrices, -1, width, units))
+    if store.reduced:
+        scope.derived[store.destination.buffer, "width"] = width
+    source = terms.source.reshape(matrices, -1, width, depth)
+    dense.add_dense(builder, source, POINTWISE, layer, store)
 
 
-def _fully_connected(assembly: Assembly, _: FullyConnected, node: Node, epilogue: Epilogue) -> None:
-    layer, scale = _layer(assembly, *node.reads)
-    rows = assembly.view(node.reads[0]).reshape(1, -1, layer.weights.shape[1])
-    _multiply(assembly, rows, layer, scale, epilogue)
+def _multiply_in_place(scope: Scope, node: Node, terms: WeightedSum, epilogue: Epilogue) -> None:
+    """As a reduction, which reads the weights where they are. To pack them would take longer."""
+    builder, dims = scope.builder, node.outputs[0].type.dims
+    (_, rows, depth), weights = terms.source.shape, terms.weights[..., 0, 0, :]
+    *batch, units, _ = weights.shape
+    a, b = terms.source.reshape(*batch, rows, 1, depth), weights[..., np.newaxis, :, :]
+    shape, axis = [*batch, rows, units, depth], -1
+    if not weights.is_adjacent(-1):
+        a, b = (view.through(np.matrix_transpose) for view in (a, b))
+        shape, axis = [*batch, rows, depth, units], -2
+    products = Read(a) * Read(b)
+    total = Reduce("add", widened(products) if depth > _SHORT_DEPTH else products, [axis])
+    sums = builder.computed(total, with_axis(tuple(shape), len(shape) + axis, 1), tuple(shape))
+    builder.evaluate(epilogue(terms.output(Read(sums.reshape(*dims)))))
 
 
-def _batch_matmul(assembly: Assembly, op: BatchMatmul, node: Node, epilogue: Epilogue) -> None:
-    (weights, _), scale = _layer(assembly, *node.reads)
-    a, batch = assembly.view(node.reads[0]), node.outputs[0].type.dims[:-2]
+def _fully_connected(scope: Scope, _: FullyConnected, node: Node, epilogue: Epilogue) -> None:
+    x, weights = map(scope.view, node.reads[:2])
+    _multiply(scope, node, scope.builder.reshaped(x, 1, -1, weights.shape[1]), weights, epilogue)
+
+
+def _batch_matmul(scope: Scope, op: BatchMatmul, node: Node, epilogue: Epilogue) -> None:
+    (a, weights), batch = map(scope.view, node.reads), node.outputs[0].type.dims[:-2]
     a = a.through(np.matrix_transpose) if op.transpose_a else a
     weights = weights if op.transpose_b else weights.through(np.matrix_transpose)
     matrices = math.prod(batch) if math.prod(weights.shape[:-2]) > 1 else 1
     if matrices > 1:
         weights = weights.broadcast_to((*batch, *weights.shape[-2:]))
-    a = assembly.converted(a.broadcast_to((*batch, *a.shape[-2:])))
-    _multiply(assembly, a.reshape(matrices, -1, a.shape[-1]), Layer(weights), scale, epilogue)
+    a = scope.builder.reshaped(a.broadcast_to((*batch, *a.shape[-2:])), matrices, -1, a.shape[-1])
+    _multiply(scope, node, a, weights, epilogue)
 
 
-def _pool(assembly: Assembly, op: Pool, node: Node, epilogue: Epilogue) -> None:
-    (x,) = node.reads
-    source, window, scale = assembly.view(x), op.window(x.type), step_size(x.type)
-    inside, result = window.pixels_inside(), None
-    if isinstance(op, AveragePool2D):
-        scale = scale / (np.float64(math.prod(op.size)) if op.count_padding else inside)
-    elif isinstance(op, L2Pool2D):
-        squares = View.new(source.shape, FLOATS, Home.ARENA)
-        assembly.evaluate(Apply(lambda x: x * x, Load(source)), squares)
-        source, scale = squares, scale / np.sqrt(inside)
-        result = Apply(lambda total: total.intrinsic("sqrt"), Head())
-    store = epilogue(scale, lambda view: view, result)
-    pool = Depthwise(assembly.target, window, store, takes_maximum=isinstance(op, MaxPool2D))
-    assembly.add(DepthwiseStage(source, pool))
-
-
-LAYERS: dict[type[Op], Callable[[Assembly, Any, Node, Epilogue], None]] = {
+LAYERS: dict[type[Op], Callable[[Scope, Any, Node, Epilogue], None]] = {
     Convolution: _convolution,
     TransposeConv2D: _transposed,
     FullyConnected: _fully_connected,
     BatchMatmul: _batch_matmul,
-    Pool: _pool,
 }

@@ -1,147 +1,208 @@
 """Operations whose elements are found through tables: resizing, gathering and the like.
 
-Each gives an expression for the steps of the input that it picks from, in the shape of its output.
+Each gives the expression of its output's numbers.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from nnapi_py.core.shapes import Dims
+from nnapi_py.core.quantization import scales
 from nnapi_py.core.types import Array
-from nnapi_py.devices.jit.codegen import maths
-from nnapi_py.devices.jit.codegen.builder import Value
-from nnapi_py.devices.jit.emitters.expressions import Apply, Expression, Load, Reduce
-from nnapi_py.devices.jit.emitters.views import FLOATS, Encoding, Home, View
-from nnapi_py.devices.jit.lowering.assembly import Assembly
-from nnapi_py.ir.graph import Node
+from nnapi_py.core.weight_formats import WEIGHT_FORMATS
+from nnapi_py.declare.vectors import require_indexes
+from nnapi_py.devices.jit.expressions.encoding import Read
+from nnapi_py.devices.jit.expressions.ir import (
+    FLOAT32,
+    INT32,
+    INT64,
+    Argument,
+    Expression,
+    Load,
+    byte_offset,
+    look_up,
+    plus,
+)
+from nnapi_py.devices.jit.expressions.views import View
+from nnapi_py.devices.jit.lowering.numbers import TypedExpression, from_real
+from nnapi_py.devices.jit.lowering.scope import Scope, model_constant
+from nnapi_py.ir.graph import Node, Value
 from nnapi_py.ops import Op
 from nnapi_py.ops.blocks import BatchToSpaceNd, SpaceToBatchNd
-from nnapi_py.ops.indexing import Gather
+from nnapi_py.ops.indexing import Gather, GatherNd
 from nnapi_py.ops.lookup import EmbeddingLookup
 from nnapi_py.ops.padding import MirrorPad
 from nnapi_py.ops.resize import Neighbours, ResizeBilinear, ResizeNearestNeighbor
 
-_INDEXES = Encoding(np.dtype(np.int32))
 
-
-def _along(axis: int, numbers: Array, shape: Dims) -> View:
+def _table(numbers: Array, axis: int, rank: int) -> Expression:
     """A constant whose axes are those of a space from `axis` on."""
-    rest = [1] * (len(shape) - axis - numbers.ndim)
-    return View.constant(numbers.reshape(*numbers.shape, *rest)).broadcast_to(shape)
+    rest = [1] * (rank - axis - numbers.ndim)
+    dtype = FLOAT32 if numbers.dtype.kind == "f" else INT32
+    return Load(View.constant(numbers.astype(dtype).reshape(*numbers.shape, *rest)))
 
 
-def _picked(x: View, indexes: Mapping[int, Array], shape: Dims) -> Load:
+def _jumping(first: View, jumps: Sequence[tuple[Expression, int]]) -> Expression:
+    return Read(first, byte_offset(first, jumps))
+
+
+def _picked(x: View, indexes: Mapping[int, Array]) -> Expression:
     """x, with these indexes in place of the plain ones along some axes."""
-    first = x[tuple(slice(1 if axis in indexes else None) for axis in range(len(shape)))]
-    jumps = [
-        (_along(axis, picks.astype(np.int32), shape), x.strides[axis])
-        for axis, picks in indexes.items()
-    ]
-    return Load(first.broadcast_to(shape), jumps)
+    rank = len(x.shape)
+    first = x[tuple(slice(1 if axis in indexes else None) for axis in range(rank))]
+    return _jumping(
+        first, [(_table(at, axis, rank), x.strides[axis]) for axis, at in indexes.items()]
+    )
 
 
-def _nearest(_: Assembly, op: ResizeNearestNeighbor, node: Node, x: View) -> Expression:
-    shape = node.outputs[0].type.dims
-    return _picked(x, {axis: op.nearest(x.shape[axis], shape[axis]) for axis in (1, 2)}, shape)
+def _moved(scope: Scope, node: Node, position: int = 0) -> View:
+    return scope.view_as(node.reads[position], node.outputs[0].type)
 
 
-def _bilinear(assembly: Assembly, op: ResizeBilinear, node: Node, x: View) -> Expression:
-    shape = node.outputs[0].type.dims
-    down, across = (op.neighbours(x.shape[axis], shape[axis]) for axis in (1, 2))
-    if shape[1] < x.shape[1]:
-        lines = (_blend(2, across, shape, x, {1: rows}) for rows in (down.lower, down.upper))
-        return Apply(_between, *lines, Load(_along(1, down.fraction.astype(np.float32), shape)))
-    # Several rows of the result lie between the same two, which are therefore stretched just once.
-    stretched = View.new((*x.shape[:2], *shape[2:]), FLOATS, Home.ARENA)
-    assembly.evaluate(_blend(2, across, stretched.shape, x, {}), stretched)
-    return _blend(1, down, shape, stretched, {})
+def _nearest(scope: Scope, op: ResizeNearestNeighbor, node: Node) -> Expression:
+    (x,), out = node.reads, node.outputs[0].type
+    indexes = {axis: op.nearest(x.type.dims[axis], out.dims[axis]) for axis in (1, 2)}
+    pixels = TypedExpression(_picked(scope.view(x), indexes), x.type)
+    return pixels.numbers if pixels.is_quantized_like(out) else from_real(pixels.real, out)
 
 
-def _blend(
-    axis: int, neighbours: Neighbours, shape: Dims, x: View, others: Mapping[int, Array]
-) -> Expression:
-    ends = (_picked(x, {**others, axis: end}, shape) for end in neighbours[:2])
-    return Apply(_between, *ends, Load(_along(axis, neighbours.fraction.astype(np.float32), shape)))
+def _bilinear(scope: Scope, op: ResizeBilinear, node: Node) -> Expression:
+    (x,), out = node.reads, node.outputs[0].type
+    image = scope.view(x)
+    down, across = (op.neighbours(image.shape[axis], out.dims[axis]) for axis in (1, 2))
+    if not out.is_quantized and out.dims[1] >= image.shape[1]:
+        # Several rows of the result lie between the same two, which are stretched just once.
+        shape = (*image.shape[:2], *out.dims[2:])
+        stretched = scope.builder.computed(_blend(image, 2, across), shape)
+        return from_real(_blend(stretched, 1, down), out)
+    is_alike = out.is_quantized and x.type.quantization == out.quantization
+    # The four terms are rounded and summed in Android's order, which decides quantised ties.
+    terms = []
+    for (columns, wide), (rows, tall) in product(across.shares, down.shares):
+        pixels = TypedExpression(_picked(image, {1: rows, 2: columns}), x.type)
+        real = plus(pixels.numbers, out.zero_point).cast(FLOAT32) if is_alike else pixels.real
+        terms.append(real * _table(tall, 1, 4) * _table(wide, 2, 4))
+    blend = sum(terms[1:], terms[0])
+    if is_alike:
+        return plus((blend + 0.5).apply("floor").cast(INT32), -out.zero_point)
+    return from_real(blend, out)
 
 
-def _between(first: Value, second: Value, fraction: Value) -> Value:
-    return first * (1 - fraction) + second * fraction
+def _blend(x: View, axis: int, neighbours: Neighbours) -> Expression:
+    lower, upper = (_picked(x, {axis: at}) * _table(by, axis, 4) for at, by in neighbours.shares)
+    return lower + upper
 
 
-def _batch_to_space(_: Assembly, op: BatchToSpaceNd, node: Node, x: View) -> Expression:
-    shape, jumps, images = node.outputs[0].type.dims, [], x.shape[0]
+def _batch_to_space(scope: Scope, op: BatchToSpaceNd, node: Node) -> Expression:
+    x, shape = _moved(scope, node), node.outputs[0].type.dims
+    jumps, images = [], x.shape[0]
     for axis, block in enumerate(op.block_shape, 1):
         cropped = op.crops[axis - 1][0] if op.crops else 0
         images //= block
-        pixels, places = np.divmod(np.arange(shape[axis], dtype=np.int32) + cropped, block)
-        jumps.append((_along(axis, pixels, shape), x.strides[axis]))
-        jumps.append((_along(axis, places, shape), x.strides[0] * images))
-    first = x[(slice(images), *[slice(1)] * len(op.block_shape))]
-    return Load(first.broadcast_to(shape), jumps)
+        pixels, places = np.divmod(np.arange(shape[axis]) + cropped, block)
+        jumps.append((_table(pixels, axis, len(shape)), x.strides[axis]))
+        jumps.append((_table(places, axis, len(shape)), x.strides[0] * images))
+    return _jumping(x[(slice(images), *[slice(1)] * len(op.block_shape))], jumps)
 
 
-def _space_to_batch(_: Assembly, op: SpaceToBatchNd, node: Node, x: View) -> Expression:
-    shape = node.outputs[0].type.dims
-    batch, *pixels = np.indices(shape[: len(op.block_shape) + 1], sparse=True)
+def _space_to_batch(scope: Scope, op: SpaceToBatchNd, node: Node) -> Expression:
+    x, out = _moved(scope, node), node.outputs[0].type
+    batch, *pixels = np.indices(out.dims[: len(op.block_shape) + 1], sparse=True)
     *places, images = np.unravel_index(batch, (*op.block_shape, x.shape[0]))
     spatial = zip(pixels, op.block_shape, places, op.paddings, strict=True)
     wanted = [images, *(at * block + place - before for at, block, place, (before, _) in spatial)]
     nearest = [indexes.clip(0, size - 1) for indexes, size in zip(wanted, x.shape, strict=False)]
-    first = x[(slice(1),) * len(nearest)].broadcast_to(shape)
-    tables = (_along(0, indexes.astype(np.int32), shape) for indexes in nearest)
-    steps: Expression = Load(first, list(zip(tables, x.strides, strict=False)))
-    output = node.outputs[0].type
-    filling = op.fill(output) - output.zero_point
+    tables = (_table(indexes, 0, out.rank) for indexes in nearest)
+    numbers = _jumping(x[(slice(1),) * len(nearest)], list(zip(tables, x.strides, strict=False)))
+    filling = Argument(op.fill(out) - out.zero_point, numbers.dtype)
     for index, inside in zip(wanted, nearest, strict=True):
         if (index != inside).any():
-            is_inside = Load(_along(0, (index == inside).astype(np.int32), shape))
-            steps = Apply(lambda x, flag: x.where(flag > 0, filling), steps, is_inside)
-    return steps
+            numbers = numbers.where(_table(index == inside, 0, out.rank) > 0, filling)
+    return numbers
 
 
-def _mirrored(_: Assembly, op: MirrorPad, node: Node, x: View) -> Expression:
+def _mirrored(scope: Scope, op: MirrorPad, node: Node) -> Expression:
+    x = _moved(scope, node)
     mode: Any = op.mode.name.lower()
-    indexes = {
-        axis: np.pad(np.arange(x.shape[axis]), margins, mode)
-        for axis, margins in enumerate(op.paddings)
-        if any(margins)
-    }
-    return _picked(x, indexes, node.outputs[0].type.dims)
+    padded = ((axis, margins) for axis, margins in enumerate(op.paddings) if any(margins))
+    return _picked(x, {axis: np.pad(np.arange(x.shape[axis]), by, mode) for axis, by in padded})
 
 
-def _gathered(assembly: Assembly, op: Gather | EmbeddingLookup, node: Node, x: View) -> Expression:
-    axis, position = (op.axis % len(x.shape), 1) if isinstance(op, Gather) else (0, 0)
-    indexes, shape = assembly.view(node.reads[position]), node.outputs[0].type.dims or (1,)
-    safe = _checked(assembly, node, indexes.reshape(-1), x.shape[axis])
-    before, after = x.shape[:axis], x.shape[axis + 1 :]
-    first = x[(slice(None),) * axis + (0,)].reshape(*before, *[1] * len(indexes.shape), *after)
-    table = safe.reshape(*indexes.shape, *[1] * len(after))
-    return Load(first.broadcast_to(shape), [(table.broadcast_to(shape), x.strides[axis])])
+def checked(scope: Scope, indexes: View, count: int, role: str, trailing: int = 0) -> Expression:
+    """Indexes that are safe to follow, with `trailing` new axes. Any other fails the run."""
+    if not indexes.is_constant or ((indexes.array < 0) | (indexes.array >= count)).any():
+        given = Read(indexes)
+        holds = (given >= 0) & (given <= count - 1)
+        scope.builder.require(holds, indexes, lambda at: require_indexes(at.ravel(), count, role))
+    # Clamped all the same, since another thread could change an input after the check.
+    return Read(indexes[(..., *[np.newaxis] * trailing)]).at_least(0).at_most(count - 1)
 
 
-def _checked(assembly: Assembly, node: Node, indexes: View, size: int) -> View:
-    """Indexes that are safe to follow. Any that were not make the run fail when it has ended."""
-    given = Load(indexes)
-    nearest = Apply(lambda index: maths.clamp(index, 0, size - 1), given)
-    excess = Apply(lambda index, nearest: abs(index - nearest), given, nearest)
-    safe, flag = View.new(indexes.shape, _INDEXES, Home.ARENA), View.new([1], FLOATS, Home.ARENA)
-    assembly.evaluate(nearest, safe)
-    assembly.evaluate(
-        Reduce(Value.at_least, -math.inf, excess, [0]), flag.broadcast_to(indexes.shape)
-    )
-    assembly.check(flag, node, f"an index is out of range; expected 0 to {size - 1}")
-    return safe
+def _gather(scope: Scope, op: Gather, node: Node) -> Expression:
+    x, indexes = _moved(scope, node), scope.view(node.reads[1])
+    axis, shared = op.axis % len(x.shape), op.shared(node.reads[1].type)
+    before, own = (slice(None),) * axis, len(indexes.shape) - shared
+    spread = indexes[before[:shared] + (np.newaxis,) * (axis - shared)]
+    index = checked(scope, spread, x.shape[axis], "index", len(x.shape) - axis - 1)
+    return _jumping(x[(*before, 0, *[np.newaxis] * own)], [(index, x.strides[axis])])
 
 
-LOOKUPS: dict[type[Op], Callable[[Assembly, Any, Node, View], Expression]] = {
+def _embedding_lookup(scope: Scope, op: EmbeddingLookup, node: Node) -> Expression:
+    lookups, values = node.reads
+    rows, *row_dims = values.type.dims
+    index = checked(scope, scope.view(lookups), rows, "lookup", len(row_dims))
+
+    def row_of(table: View) -> Expression:
+        spread = table.broadcast_to(values.type.dims)
+        return _jumping(spread[0], [(index, spread.strides[0])])
+
+    if values.type.code is node.outputs[0].type.code:
+        return row_of(_moved(scope, node, 1))
+    steps = _packed_row(values, index) if values.type.is_packed else row_of(scope.view(values))
+    if blocks := values.type.blocks:
+        table = model_constant(blocks.scales)
+        block = _table(np.arange(row_dims[0]) // blocks.size, 1, 2)
+        scale = _jumping(table[0, 0], [(index, table.strides[0]), (block, table.strides[1])])
+    else:
+        scale = row_of(View.constant(scales(values.type)))
+    return steps.cast(FLOAT32) * scale
+
+
+def _packed_row(values: Value, index: Expression) -> Expression:
+    """The integers in a row of a table whose elements share bytes."""
+    assert values.data is not None
+    bits, row = WEIGHT_FORMATS[values.type.code].bits, values.type.dims[1:]
+    column = _table(np.arange(math.prod(row)).reshape(row), 1, len(row) + 1)
+    first_bit = (index.cast(INT64) * math.prod(row) + column.cast(INT64)) * bits
+    byte = look_up(model_constant(values.data), first_bit >> 3).cast(INT32)
+    return (byte << 32 - bits - (first_bit & 7).cast(INT32)) >> 32 - bits
+
+
+def coordinates(scope: Scope, indexes: View, x: View) -> list[tuple[Expression, int]]:
+    """The jumps to the slices of `x` that the rows of `indexes` name."""
+    length = indexes.shape[-1]
+    roles = (f"coordinate {axis} of row" for axis in range(length))
+    return [
+        (checked(scope, indexes[..., axis], x.shape[axis], role, len(x.shape) - length), stride)
+        for axis, (role, stride) in enumerate(zip(roles, x.strides, strict=False))
+    ]
+
+
+def _gather_nd(scope: Scope, op: GatherNd, node: Node) -> Expression:
+    x, indexes = _moved(scope, node), scope.view(node.reads[1])
+    return _jumping(x[(0,) * indexes.shape[-1]], coordinates(scope, indexes, x))
+
+
+LOOKUPS: dict[type[Op], Callable[[Scope, Any, Node], Expression]] = {
     ResizeNearestNeighbor: _nearest,
     ResizeBilinear: _bilinear,
     BatchToSpaceNd: _batch_to_space,
     SpaceToBatchNd: _space_to_batch,
     MirrorPad: _mirrored,
-    Gather: _gathered,
-    EmbeddingLookup: _gathered,
+    Gather: _gather,
+    GatherNd: _gather_nd,
+    EmbeddingLookup: _embedding_lookup,
 }

@@ -1,0 +1,1 @@
+"""Chooses tiles and weight layouts, and turns stages into calls for each thread."""
