@@ -34,6 +34,7 @@ lint: $(INSTALLED)
 generate: $(INSTALLED)
 	$(BIN)/python tools/method_stubs.py
 	$(BIN)/python tools/operation_table.py
+	$(BIN)/python tools/refused_table.py
 
 docs: $(INSTALLED)
 	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . build/site

@@ -73,22 +73,19 @@ class ChannelScales(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class BlockScales:
-    """One scale for each run of `size` elements in a row of a matrix: [rows, columns / size].
-
-    The scales are as large as weights, so they compare by their address and not by their values.
-    """
+    """One scale for each run of `size` elements in a row of a matrix: [rows, columns / size]."""
 
     size: int
     scales: Array = field(repr=False)
 
-    def _key(self) -> tuple[object, ...]:
-        return self.size, self.scales.ctypes.data, self.scales.shape, self.scales.dtype
-
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, BlockScales) and self._key() == other._key()
+        if not isinstance(other, BlockScales) or hash(self) != hash(other):
+            return False
+        return self.scales is other.scales or np.array_equal(self.scales, other.scales, True)
 
     def __hash__(self) -> int:
-        return hash(self._key())
+        # The scales may take megabytes, and the first few tell tensors apart.
+        return hash((self.size, self.scales.shape, self.scales.flat[:16].tobytes()))
 
 
 class Interface(NamedTuple):

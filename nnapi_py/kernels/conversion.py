@@ -13,6 +13,7 @@ from nnapi_py.ops.conversion import (
     Dequantize,
     Quantize,
     Requantize,
+    RoundToBfloat16,
     WrappingCast,
 )
 
@@ -61,3 +62,10 @@ def quantize(op: Quantize, x: TypedArray, out: TypedArray) -> Array:
 @kernel(Dequantize)
 def dequantize(op: Dequantize, x: TypedArray, out: TypedArray) -> Array:
     return x.real
+
+
+@kernel(RoundToBfloat16)
+def round_to_bfloat16(op: RoundToBfloat16, x: TypedArray, out: TypedArray) -> Array:
+    bits = x.data.ravel().view(np.uint32)
+    rounded = (bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000
+    return np.where(np.isnan(x.data.ravel()), np.nan, rounded.view(np.float32))

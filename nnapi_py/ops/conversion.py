@@ -192,6 +192,14 @@ class Bitcast(Op, name="BITCAST"):
         return x.dims[:-1]
 
 
+class RoundToBfloat16(Elementwise, name="ROUND_TO_BFLOAT16"):
+    """The nearest float32 that bfloat16 can hold, or the even one of two."""
+
+    forms = (Form((INPUT,)),)
+    types = typings(dtypes.FLOAT32)
+    method = None
+
+
 class AsScalar(Op, name="AS_SCALAR"):
     """A tensor's only element as a scalar operand, for a parameter that the model computes."""
 

@@ -142,8 +142,11 @@ def _options(options):
         return {}
     if isinstance(options, bytes):
         return {"customOptions": list(options)}
-    kind = getattr(circle.BuiltinOptions.BuiltinOptions, type(options).__name__.removesuffix("T"))
-    return {"builtinOptionsType": kind, "builtinOptions": options}
+    name = type(options).__name__.removesuffix("T")
+    if kind := getattr(circle.BuiltinOptions.BuiltinOptions, name, None):
+        return {"builtinOptionsType": kind, "builtinOptions": options}
+    kind = getattr(circle.BuiltinOptions2.BuiltinOptions2, name)
+    return {"builtinOptions2Type": kind, "builtinOptions2": options}
 
 
 def _tensor(tensor, index, buffers):
@@ -160,7 +163,7 @@ def _tensor(tensor, index, buffers):
         fields["quantization"] = table(
             "QuantizationParameters",
             scale=scales,
-            zeroPoint=[tensor.zero_point] * len(scales),
+            zeroPoint=np.broadcast_to(tensor.zero_point, len(scales)).tolist(),
             quantizedDimension=tensor.axis,
         )
     return table("Tensor", **fields | tensor.fields)

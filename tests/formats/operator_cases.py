@@ -292,7 +292,7 @@ def recurrent():
 
 
 def hybrid():
-    """LiteRT quantises these layers' inputs as it goes, where we compute in float."""
+    """LiteRT quantises these layers' inputs as it goes, which we do only for some."""
     dense = {"options": "FullyConnected"}
     yield op("FULLY_CONNECTED", x(2, 8), w8(5, 8), w(5), **dense)
     yield op("FULLY_CONNECTED", x(2, 8), w8(5, 8, axis=0), w(5), **dense)

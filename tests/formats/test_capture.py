@@ -17,6 +17,7 @@ from nnapi_py.ops.conversion import Dequantize
 from nnapi_py.ops.rearrangement import Transpose
 from tests.formats.flatbuffer import flatbuffer
 from tests.formats.operator_cases import CASES
+from tests.formats.rare_operator_cases import RARE_CASES
 from tests.support import Builder, add_model, add_operation, tensor, type_of
 
 VERSION_1 = Path(__file__).with_name("version_1.nnapi")
@@ -83,7 +84,7 @@ def test_a_run_is_kept_as_it_was(tmp_path, run):
 
 
 def test_every_loaded_model_is_kept_as_it_was(tmp_path):
-    for number, case in enumerate(CASES):
+    for number, case in enumerate(CASES + RARE_CASES):
         (path := tmp_path / str(number)).write_bytes(flatbuffer(*case))
         spec = formats.load(path)
         save(path, spec)

@@ -16,6 +16,7 @@ from tests.formats import test_bundles, test_signatures
 from tests.formats.authored import colours, tally, zipped
 from tests.formats.flatbuffer import flatbuffer, pack
 from tests.formats.operator_cases import CASES
+from tests.formats.rare_operator_cases import RARE_CASES
 from tests.formats.test_loading import appended, package
 
 WORDS = [struct.pack("<i", word) for word in (0, 1, 2, 4, -1, -2, 1 << 20, 2**31 - 1, -(2**31))]
@@ -51,7 +52,11 @@ def loads(path, content, member=None):
 @pytest.mark.parametrize("rounds", ROUNDS)
 def test_damaged_flatbuffers(tmp_path, rounds):
     chance = random.Random(1)
-    files = [flatbuffer(*case, identifier=kind) for case in CASES for kind in (b"TFL3", b"CIR0")]
+    files = [
+        flatbuffer(*case, identifier=kind)
+        for case in CASES + RARE_CASES
+        for kind in (b"TFL3", b"CIR0")
+    ]
     outcomes = {loads(tmp_path / "model", damaged(content, chance)) for content in files * rounds}
     assert outcomes == {True, False}
 

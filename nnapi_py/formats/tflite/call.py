@@ -8,7 +8,7 @@ import numpy as np
 
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.errors import BadDataError
-from nnapi_py.core.quantization import unpack, unpacked_type
+from nnapi_py.core.quantization import dequantize, unpack, unpacked_type
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.text import one_of
 from nnapi_py.core.types import Array, OperandType
@@ -23,7 +23,7 @@ REAL = OperandType(FLOAT32, None)
 INDEX = OperandType(INT32, None)
 
 _Choice = TypeVar("_Choice", bound=IntEnum)
-_INT32_RANGE = range(-(2**31), 2**31)
+INT32_RANGE = range(-(2**31), 2**31)
 
 
 class Scope(Protocol):
@@ -109,7 +109,7 @@ class Call:
     def integer(self, position: int) -> int:
         """A `number` that has to be an integer."""
         number = self.number(position)
-        if not isinstance(number, int) or number not in _INT32_RANGE:
+        if not isinstance(number, int) or number not in INT32_RANGE:
             raise BadDataError(f"input {position} is {number}; expected an integer of 32 bits")
         return int(number)
 
@@ -126,7 +126,7 @@ class Call:
             return operand
         if (value := value_of(operand)) is None:
             return self.step(Cast(), operand, like=INDEX)
-        return constant(value.astype(np.int64).clip(_INT32_RANGE[0], _INT32_RANGE[-1]))
+        return constant(value.astype(np.int64).clip(INT32_RANGE[0], INT32_RANGE[-1]))
 
     def choice(self, option: str, choices: type[_Choice]) -> _Choice:
         """An option that has to be a member of this enum."""
@@ -160,13 +160,14 @@ class Call:
     ) -> None:
         """Add an operation.
 
-        If it lacks these types, it gets packed constants as int8, or else computes in float32.
+        If it lacks these types, it gets its constants unpacked, or else computes in float32.
         """
         try:
             self.scope.builder.append(step, inputs, outputs, computed)
         except OperandTypeError as mistyped:
-            if (unpacked := list(map(_unpacked, inputs))) != list(inputs):
-                self.add(step, unpacked, outputs, computed)
+            if any(isinstance(x, Operand) and x.type.is_packed for x in inputs):
+                wider = [unpacked(x) if isinstance(x, Operand) else x for x in inputs]
+                self.add(step, wider, outputs, computed)
                 return
             if step in (Cast(), Dequantize(), Quantize()):
                 raise
@@ -186,7 +187,11 @@ class Call:
         return self.step(Dequantize(), operand, like=REAL) if operand.type.is_quantized else operand
 
 
-def _unpacked(x: Argument) -> Argument:
-    if not (isinstance(x, Operand) and x.type.is_packed) or x.type.blocks:
+def unpacked(x: Operand) -> Operand:
+    """Return a packed constant in int8, or in float32 if it has blocks; any other operand as is."""
+    if not x.type.is_packed:
         return x
-    return Operand(unpacked_type(x.type), unpack(cast("Array", x.value), x.type), x.name)
+    value = cast("Array", x.value)
+    if x.type.blocks:
+        return Operand(REAL.with_shape(x.type.shape), dequantize(value, x.type), x.name)
+    return Operand(unpacked_type(x.type), unpack(value, x.type), x.name)

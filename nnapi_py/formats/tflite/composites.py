@@ -7,7 +7,7 @@ from nnapi_py.core.limits import MAX_NESTING
 from nnapi_py.formats.files import corrupt
 from nnapi_py.formats.tflite.reader import ABSENT, Subgraph, item, require_same_type
 
-_COMPOSITE = "STABLEHLO_COMPOSITE"
+COMPOSITE = "STABLEHLO_COMPOSITE"
 # Composites that call composites could double the model at every level.
 _MAX_GROWTH = 100
 _ALWAYS_INLINED = 100_000
@@ -30,7 +30,7 @@ class _Inliner:
         if depth > MAX_NESTING:
             raise BadDataError(f"a composite calls itself, or lies over {MAX_NESTING} deep")
         if index not in self._inlined:
-            has_composite = any(operator.name == _COMPOSITE for operator in stored.operators)
+            has_composite = any(operator.name == COMPOSITE for operator in stored.operators)
             self._inlined[index] = self._inline(stored, depth) if has_composite else stored
         return self._inlined[index]
 
@@ -39,7 +39,7 @@ class _Inliner:
         results: dict[int, int] = {}
         for stored in outer.operators:
             call = stored.renumbered(results)
-            if call.name != _COMPOSITE:
+            if call.name != COMPOSITE:
                 operators.append(call)
                 continue
             inner = self.subgraph(call.options.get("decompositionSubgraphIndex", 0), depth + 1)

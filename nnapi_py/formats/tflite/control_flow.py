@@ -9,7 +9,7 @@ from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.decomposition import Symbol
 from nnapi_py.declare.dtypes import BOOL8, INT32
-from nnapi_py.formats.tflite.call import Call
+from nnapi_py.formats.tflite.call import Call, unpacked
 from nnapi_py.formats.tflite.rows import Row
 from nnapi_py.formats.tflite.tensors import sure_shape
 from nnapi_py.ir.spec import Operand
@@ -53,7 +53,7 @@ def _outputs(branches: Sequence[Operand]) -> list[Sequence[OperandType]]:
 
 def if_(call: Call, row: Row) -> None:
     """Read IF."""
-    condition, *arguments = call.inputs
+    condition, *arguments = map(unpacked, call.inputs)
     branches = [_callee(call, role, arguments, call.outputs) for role in ("then", "else")]
     _declare_results(call, _outputs(branches))
     call.finish(If, condition, *branches, *arguments)
@@ -61,7 +61,7 @@ def if_(call: Call, row: Row) -> None:
 
 def while_(call: Call, row: Row) -> None:
     """Read WHILE."""
-    values = call.inputs
+    values = list(map(unpacked, call.inputs))
     if [x.type.code for x in values] != [x.type.code for x in call.outputs]:
         raise BadDataError("its outputs differ from its inputs; expected the same types")
     test, body = _callee(call, "cond", values, [_TRUTH]), _callee(call, "body", values, values)
@@ -71,7 +71,7 @@ def while_(call: Call, row: Row) -> None:
 
 def case(call: Call, row: Row) -> None:
     """Read STABLEHLO_CASE as a binary tree of IFs. An index out of range takes the last branch."""
-    index, *arguments = call.inputs
+    index, *arguments = map(unpacked, call.inputs)
     indexes = call.options["branchSubgraphIndices"] or ()
     branches = [_callee(call, "branch", arguments, call.outputs, each) for each in indexes]
     if not branches or index.type.code is not INT32:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from nnapi_py.core.errors import BadDataError
-from nnapi_py.core.weight_formats import WEIGHT_FORMATS
 from nnapi_py.declare.dtypes import INT32
 from nnapi_py.formats.tflite.call import INDEX, Call
+from nnapi_py.formats.tflite.reader import StoredTensor
 from nnapi_py.formats.tflite.rows import Reader, Row
-from nnapi_py.formats.tflite.tensors import PACKED_CODES
+from nnapi_py.formats.tflite.tensors import NARROW_RANGES
 from nnapi_py.ir.builder import constant
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops.arithmetic import Maximum, Minimum
@@ -57,29 +57,30 @@ def cast(call: Call, row: Row) -> None:
 
 def bitcast(call: Call, row: Row) -> None:
     """Read BITCAST."""
-    x = call.input(0)
-    if (element := call.scope.tensors[call.operator.inputs[0]].element) in PACKED_CODES:
-        raise BadDataError(f"its input is {element}; expected whole bytes")
-    call.finish(Bitcast(item_size=call.output.type.dtype.itemsize), x)
+    for tensor in _ends(call):
+        if tensor.element in (*NARROW_RANGES, "BFLOAT16"):
+            raise BadDataError(f"it has {tensor.element} at one end, which is held in a wider type")
+    call.finish(Bitcast(item_size=call.output.type.dtype.itemsize), *call.inputs)
 
 
 def quantize(call: Call, row: Row) -> None:
     """Read QUANTIZE, which may also take or give int32, or give fewer than 8 bits."""
-    x, output = call.input(0), call.output
-    source, target = (
-        call.scope.tensors[ends[0]] for ends in (call.operator.inputs, call.operator.outputs)
-    )
+    x, output, ends = call.input(0), call.output, _ends(call)
     if INT32 in (x.type.code, output.type.code):
-        scales = np.concatenate([source.scales, target.scales]).tolist()
-        if (len(source.scales), len(target.scales)) != (1, 1):
+        if any(len(end.scales) != 1 for end in ends):
             raise BadDataError("it has int32 at one end; expected one scale at each")
-        zeros = [
-            int(end.zero_points[:1].clip(-(2**31), 2**31 - 1).sum()) for end in (source, target)
-        ]
-        call.finish(Requantize, x, *scales, *zeros)
-    elif target.element in PACKED_CODES:
-        half = 2 ** (WEIGHT_FORMATS[PACKED_CODES[target.element]].bits - 1)
-        floored = call.step(Maximum(), call.step(Quantize(), x), constant(-half, output.type))
-        call.finish(Minimum(), floored, constant(half - 1, output.type))
+        zero_points = [int(end.zero_points[:1].sum().clip(-(2**31), 2**31 - 1)) for end in ends]
+        call.finish(Requantize, x, *(end.scales.item() for end in ends), *zero_points)
+    elif bounds := NARROW_RANGES.get(ends[1].element):
+        if output.type.channels:
+            raise BadDataError(f"its result is {ends[1].element} by channel; expected one scale")
+        low, high = (constant(bound, output.type) for bound in bounds)
+        call.finish(Minimum(), call.step(Maximum(), call.step(Quantize(), x), low), high)
     else:
         row.append(call)
+
+
+def _ends(call: Call) -> list[StoredTensor]:
+    """Return the first input and the first output, as the file has them."""
+    call.input(0)
+    return [call.scope.tensors[x[0]] for x in (call.operator.inputs, call.operator.outputs)]

@@ -3,7 +3,7 @@
 from functools import reduce
 
 from nnapi_py.core.codes import FuseCode
-from nnapi_py.declare.dtypes import BOOL8, FLOAT16, INT32, INTEGERS
+from nnapi_py.declare.dtypes import BOOL8, FLOATS, INT32, INTEGERS
 from nnapi_py.formats.tflite.call import INDEX, REAL, Call
 from nnapi_py.formats.tflite.rows import Row
 from nnapi_py.ir.builder import constant
@@ -54,8 +54,8 @@ def relu_0_to_1(call: Call, row: Row) -> None:
 
 
 def dequantize(call: Call, row: Row) -> None:
-    """Read DEQUANTIZE, which for float16 is a CAST."""
-    widens = call.input(0).type.code is FLOAT16
+    """Read DEQUANTIZE, which for a float is a CAST."""
+    widens = call.input(0).type.code in FLOATS
     call.finish(Cast() if widens else Dequantize(), *call.inputs)
 
 

@@ -26,7 +26,6 @@ _TENSOR_FIELDS = {
     *("name", "type", "shape", "shapeSignature", "hasRank", "variantTensors"),
     *("buffer", "isVariable", "quantization", "sparsity"),
 }
-_BLOCK_FIELDS = {"scales", "zeroPoints", "blockSize"}
 
 
 class Level(NamedTuple):
@@ -193,8 +192,7 @@ class _ModelReader:
             kind = self._enums["QuantizationDetails"].get(number, f"details {number}")
             if kind == "BlockwiseQuantization" and (details := quantization["details"]):
                 blocks = self._blocks(details, tensors)
-                extras += [x for x in details.present() if x not in _BLOCK_FIELDS]
-                extras += ["block zero points"] * (details["zeroPoints"] > 0)
+                extras += self._unknown_in_blocks(details, tensors)
             else:
                 extras.append(kind)
         return StoredTensor(
@@ -219,6 +217,22 @@ class _ModelReader:
         scales = item(tensors, details["scales"], "tensor")
         data = item(self._buffers, scales["buffer"], "buffer")
         return StoredBlocks(details["blockSize"], self._element(scales), data)
+
+    def _unknown_in_blocks(self, details: FlatTable, tensors: Sequence[FlatTable]) -> list[str]:
+        """Return the fields that make the blocks other than symmetric runs along a row."""
+        implied = {"scales", "blockSize", "zeroPoints"}
+        if "blockShape" in details.fields and _integers(details["blockShape"]) == (
+            1,
+            details["blockSize"],
+        ):
+            implied.add("blockShape")
+        # Files mark no zero points with -1, or leave the field at 0.
+        if (index := details["zeroPoints"]) > 0:
+            zero_points = item(self._buffers, item(tensors, index, "tensor")["buffer"], "buffer")
+            self._file.spend(zero_points.size)
+            if zero_points.any():
+                implied.remove("zeroPoints")
+        return [name for name in details.present() if name not in implied]
 
     def _operator(self, table: FlatTable, tensor_count: int, place: str) -> Operator:
         options = table["builtinOptions"] or table["builtinOptions2"]

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, TypeAlias, cast
 from nnapi_py.core.codes import PaddingCode
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.declare.slots import N, Slot
-from nnapi_py.formats.tflite.call import Call
-from nnapi_py.formats.tflite.tensors import PACKED_CODES
+from nnapi_py.formats.tflite.call import INT32_RANGE, REAL, Call
+from nnapi_py.formats.tflite.tensors import NARROW_RANGES
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops import Op
+from nnapi_py.ops.conversion import RoundToBfloat16
 
 # By the number that the schema gives each.
 PADDINGS = (PaddingCode.SAME, PaddingCode.VALID)
@@ -24,7 +25,7 @@ REDUNDANT_OPTIONS = {
     *("potScaleInt16", "asymmetricQuantizeInputs"),
     *("indicesAreSorted", "uniqueIndices", "validateIndices"),
 }
-# Computed INT4 and INT2 tensors are held in int8, and only these operators keep to their range.
+# Integers of under 8 bits are held in 8, and only these operators keep to their range.
 _NARROW_RESULTS = """
     BROADCAST_TO CONCATENATION DENSIFY DYNAMIC_UPDATE_SLICE EXPAND_DIMS GATHER GATHER_ND PACK
     QUANTIZE RESHAPE SLICE SPLIT SPLIT_V SQUEEZE STRIDED_SLICE TILE TRANSPOSE UNPACK
@@ -70,9 +71,13 @@ class Row(NamedTuple):
             if name not in REDUNDANT_OPTIONS:
                 raise BadDataError(f"its option {name} is set, which this library does not have")
         for index in call.operator.outputs:
-            element = call.scope.tensors[index].element
-            if element in PACKED_CODES and self.operator not in _NARROW_RESULTS.split():
-                raise BadDataError(f"its result is {element}; expected 8 bits or more")
+            tensor = call.scope.tensors[index]
+            if tensor.element in NARROW_RANGES and self.operator not in _NARROW_RESULTS.split():
+                raise BadDataError(f"its result is {tensor.element}; expected 8 bits or more")
+            if tensor.element == "BFLOAT16":
+                rounded = call.step(RoundToBfloat16(), call.scope.operand(index), like=REAL)
+                rounded.name = tensor.name
+                call.scope.assign(index, rounded)
 
     def fields(self, call: Call) -> dict[str, Any]:
         """Return the fields that the operator's options give."""
@@ -136,6 +141,9 @@ def _field(call: Call, slot: Slot, names: Sequence[str]) -> object:
         members = tuple(call.options[name] for name in names)
         return group(*members) if group else members
     value = call.options[names]
+    numbers = value if isinstance(value, tuple) else [value]
+    if any(isinstance(number, int) and number not in INT32_RANGE for number in numbers):
+        raise BadDataError(f"its option {names} has a number of over 32 bits")
     if parse is PaddingCode:
         if value not in range(len(PADDINGS)):
             raise BadDataError(f"its option {names} is number {value}; expected SAME or VALID")

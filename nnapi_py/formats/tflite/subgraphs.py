@@ -11,7 +11,7 @@ from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.formats.files import corrupt
 from nnapi_py.formats.tflite import tensors
-from nnapi_py.formats.tflite.call import Call
+from nnapi_py.formats.tflite.call import Call, unpacked
 from nnapi_py.formats.tflite.operators import OPERATORS
 from nnapi_py.formats.tflite.reader import StoredTensor, Subgraph, shown
 from nnapi_py.ir.builder import ModelBuilder
@@ -153,7 +153,7 @@ class _Scope:
         return self._file.constants[key]
 
     def _output(self, index: int) -> Operand:
-        operand, tensor = self.operand(index), self.tensors[index]
+        operand, tensor = unpacked(self.operand(index)), self.tensors[index]
         stored = tensors.declared_shape(tensor)
         if tensor.signature and shapes.agree(operand.type.shape, stored):
             operand.type = operand.type.with_shape(shapes.merge(stored, operand.type.shape))

@@ -14,12 +14,13 @@ from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import ELEMENTS, Array, BlockScales, ChannelScales, OperandType
 from nnapi_py.core.weight_formats import WEIGHT_FORMATS
 from nnapi_py.declare import dtypes
-from nnapi_py.formats.tflite.reader import StoredTensor
+from nnapi_py.formats.tflite.reader import StoredBlocks, StoredTensor
 from nnapi_py.formats.tflite.sparsity import densify
 
 CODES = {
     "FLOAT32": dtypes.FLOAT32,
     "FLOAT16": dtypes.FLOAT16,
+    "BFLOAT16": dtypes.FLOAT32,
     "FLOAT64": dtypes.FLOAT64,
     "INT32": dtypes.INT32,
     "INT64": dtypes.INT64,
@@ -29,14 +30,17 @@ CODES = {
     "COMPLEX64": dtypes.COMPLEX64,
     "COMPLEX128": dtypes.COMPLEX128,
     "UINT8": dtypes.QUANT8,
+    "UINT4": dtypes.QUANT8,
     "INT8": dtypes.QUANT8_SIGNED,
     "INT4": dtypes.QUANT8_SIGNED,
     "INT2": dtypes.QUANT8_SIGNED,
     "UINT16": dtypes.QUANT16,
     "INT16": dtypes.QUANT16_SYMM,
 }
-# A dense, symmetric constant of these stays packed. Any other such tensor is held in int8.
-PACKED_CODES = {"INT4": OperandCode.TENSOR_QUANT4_SYMM, "INT2": OperandCode.TENSOR_QUANT2_SYMM}
+# The ranges of the integers that are held in 8 bits.
+NARROW_RANGES = {"INT4": (-8, 7), "UINT4": (0, 15), "INT2": (-2, 1)}
+# A dense, symmetric constant of these stays packed instead.
+_PACKED_CODES = {"INT4": OperandCode.TENSOR_QUANT4_SYMM, "INT2": OperandCode.TENSOR_QUANT2_SYMM}
 # By the stored dtype, and whether there are zero points.
 _PER_CHANNEL_CODES = {
     (row.dtype, row.has_zero_points): code for code, row in WEIGHT_FORMATS.items() if row.bits >= 8
@@ -86,13 +90,11 @@ def operand_type(tensor: StoredTensor, shape: Shape) -> OperandType:
     if ELEMENTS[code].is_quantized:
         made = _quantized(tensor, made)
     may_be_packed = is_constant(tensor) and not (tensor.sparsity or tensor.zero_points.any())
-    if tensor.element in PACKED_CODES and may_be_packed and shape == tensor.shape:
-        made = replace(made, code=PACKED_CODES[tensor.element])
-    return (
-        replace(made, scale=0.0, channels=None, blocks=_blocks(tensor, made))
-        if tensor.blocks
-        else made
-    )
+    if tensor.element in _PACKED_CODES and may_be_packed and shape == tensor.shape:
+        made = replace(made, code=_PACKED_CODES[tensor.element])
+    if tensor.blocks:
+        made = replace(made, scale=0.0, channels=None, blocks=_blocks(tensor.blocks, made))
+    return made
 
 
 def _quantized(tensor: StoredTensor, plain: OperandType) -> OperandType:
@@ -113,14 +115,12 @@ def _quantized(tensor: StoredTensor, plain: OperandType) -> OperandType:
     code = _PER_CHANNEL_CODES.get((plain.dtype.name, bool(zeros) or plain.dtype.kind == "u"))
     if code is None:
         raise BadDataError(f"it is {tensor.element} with a scale and a zero point for each channel")
-    return replace(
-        plain, code=code, channels=ChannelScales(axis, tuple(tensor.scales.tolist()), zeros)
-    )
+    channels = ChannelScales(axis, tuple(tensor.scales.tolist()), zeros)
+    return replace(plain, code=code, channels=channels)
 
 
-def _blocks(tensor: StoredTensor, operand: OperandType) -> BlockScales:
-    assert tensor.blocks is not None
-    size, element, data = tensor.blocks
+def _blocks(blocks: StoredBlocks, operand: OperandType) -> BlockScales:
+    size, element, data = blocks
     if not (operand.is_packed and operand.rank == 2):
         raise BadDataError("it has scales by block; expected a constant INT4 or INT2 matrix")
     rows, columns = operand.dims
@@ -128,9 +128,8 @@ def _blocks(tensor: StoredTensor, operand: OperandType) -> BlockScales:
         raise BadDataError(f"its block size is {size}; expected a divisor of its {columns} columns")
     if (dtype := _BLOCK_SCALES.get(element)) is None:
         raise BadDataError(f"its block scales are {element}; expected FLOAT16 or FLOAT32")
-    return BlockScales(
-        size, _view(data, np.dtype(dtype), (rows, columns // size), "its block scales have")
-    )
+    scales = _view(data, np.dtype(dtype), (rows, columns // size), "its block scales have")
+    return BlockScales(size, scales)
 
 
 def _view(data: Array, dtype: np.dtype[Any], dims: Dims, subject: str) -> Array:
@@ -140,12 +139,23 @@ def _view(data: Array, dtype: np.dtype[Any], dims: Dims, subject: str) -> Array:
     return np.require(np.ndarray(dims, dtype, data), requirements="A")
 
 
+def _widened(data: Array, element: str) -> Array:
+    """Return the bytes of the elements in the wider type that holds them, if there is one."""
+    if element == "BFLOAT16":  # the upper half of a float32
+        return (np.frombuffer(data, np.uint16, data.size // 2).astype(np.uint32) << 16).view(
+            np.uint8
+        )
+    if element == "UINT4":
+        return _widened(data, "INT4") & 0xF
+    if element in _PACKED_CODES:
+        row = WEIGHT_FORMATS[_PACKED_CODES[element]]
+        return row.unpack(data.view(np.int8), (data.size * 8 // row.bits,))
+    return data
+
+
 def constant_value(tensor: StoredTensor, operand: OperandType) -> Array:
-    """A view of the file, unless the elements are sparse, misaligned, or to be unpacked."""
-    data = tensor.data
-    if tensor.element in PACKED_CODES and not operand.is_packed:
-        weight_format = WEIGHT_FORMATS[PACKED_CODES[tensor.element]]
-        data = weight_format.unpack(data.view(np.int8), (data.size * 8 // weight_format.bits,))
+    """A view of the file, unless the elements are sparse, misaligned, or to be widened."""
+    data = tensor.data if operand.is_packed else _widened(tensor.data, tensor.element)
     if tensor.sparsity is not None:
         if operand.nbytes > max(_ANY_GROWTH_BYTES, _MAX_SPARSE_GROWTH * data.size):
             raise BadDataError(f"its {data.size} sparse bytes would expand to {operand.nbytes}")

@@ -25,6 +25,7 @@ from nnapi_py.formats.tflite.reader import (
 VariableKey: TypeAlias = tuple[str, str]
 
 _OPERAND_COUNTS = {"VAR_HANDLE": (0, 1), "READ_VARIABLE": (1, 1), "ASSIGN_VARIABLE": (2, 0)}
+OPERATORS = (*_OPERAND_COUNTS, "CALL_ONCE")
 _LOOP = ("condSubgraphIndex", "bodySubgraphIndex")
 _CALLEES = {
     "IF": ("thenSubgraphIndex", "elseSubgraphIndex"),
@@ -99,7 +100,7 @@ class VariableRemover:
         if index not in self._uses:
             callees = [x.options.get(key, 0) for x in operators for key in _CALLEES.get(x.name, ())]
             inner = [self.uses_variables(callee, depth + 1) for callee in callees]
-            own = (x.name in _OPERAND_COUNTS or x.name == "CALL_ONCE" for x in operators)
+            own = (x.name in OPERATORS for x in operators)
             self._uses[index] = any(inner) or any(own)
         return self._uses[index]
 
