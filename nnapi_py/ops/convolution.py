@@ -1,8 +1,8 @@
 """Convolutions."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -367,27 +367,36 @@ class Conv3D(Op, name="CONV_3D"):
 
     @decomposition()
     @in_float32
-    def as_2d_convolutions(
+    def as_2d_convolution(
         self, b: Builder, x: Symbol, weights: Symbol, bias: Symbol | None, out: OperandType
     ) -> Symbol:
-        """Each tap along the depth is a CONV_2D, with the frames that it meets as the batch."""
+        """The frames under the filter become the channels of one image for each output frame."""
         frames = self.axes(x.type, weights.type)[0]
-        (batch, _, *image), (_, *area, depth, filters) = x.type.dims, weights.type.dims
-        x = b.reshape(x, shape=(batch, frames.size, -1))
+        (batch, _, *image, depth), (_, *area, _, filters) = x.type.dims, weights.type.dims
+        x = b.reshape(x, shape=(batch, frames.size, math.prod(image), depth))
         if frames.before or frames.after:
-            x = b.pad(x, paddings=((0, 0), (frames.before, frames.after), (0, 0)))
-        window = {"stride": Size(*self.stride[:0:-1]), "dilation": Size(*self.dilation[:0:-1])}
-        zeros, terms = b.constant(np.zeros(filters), x.type), []
-        taps = b.split(
-            b.reshape(weights, shape=(-1, area[1], depth, filters)), axis=0, count=frames.taps
+            x = b.pad(x, paddings=((0, 0), (frames.before, frames.after), (0, 0), (0, 0)))
+        taps = [
+            b.strided_slice(
+                x,
+                begin=(0, first, 0, 0),
+                end=(batch, first + (frames.steps - 1) * frames.stride + 1, *x.type.dims[2:]),
+                strides=(1, frames.stride, 1, 1),
+            )
+            for first in range(0, frames.span, frames.dilation)
+        ]
+        stacked = b.concatenation(*taps, axis=3) if len(taps) > 1 else taps[0]
+        weights = b.reshape(weights, shape=(frames.taps, -1, depth, filters))
+        result = b.conv_2d(
+            b.reshape(stacked, shape=(-1, *image, frames.taps * depth)),
+            b.reshape(b.transpose(weights, axes=(3, 1, 0, 2)), shape=(filters, *area, -1)),
+            bias or b.constant(np.zeros(filters), x.type),
+            padding=self.padding,
+            stride=Size(*self.stride[:0:-1]),
+            dilation=Size(*self.dilation[:0:-1]),
+            activation=self.activation,
         )
-        for number, tap in enumerate(taps):
-            places = number * frames.dilation + np.arange(frames.steps) * frames.stride
-            images = b.reshape(b.gather(x, b.constant(places), axis=1), shape=(-1, *image))
-            tensors = images, b.transpose(tap, axes=(3, 0, 1, 2)), zeros
-            terms.append(b.conv_2d(*tensors, padding=self.padding, **window))
-        total = b.add(reduce(b.add, terms), bias or zeros, activation=self.activation)
-        return b.reshape(total, shape=out.dims)
+        return b.reshape(result, shape=out.dims)
 
 
 class Conv3DTranspose(Op, name="CONV_3D_TRANSPOSE"):
