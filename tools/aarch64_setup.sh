@@ -44,9 +44,6 @@ unpack root arm64 /dev/null python3 libpython3-dev libstdc++6
 python=$(readlink "$top/root/usr/bin/python3")
 site=$top/venv/lib/$python/site-packages
 echo "home = $top/root/usr/bin" > "$top/venv/pyvenv.cfg"
-# LLVM learns a CPU's features from this file, where qemu would show it the host's.
-mkdir -p "$top/root/proc"
-echo "Features : fp asimd fphp asimdhp asimdrdm asimddp atomics crc32" > "$top/root/proc/cpuinfo"
 script qemu "exec '$top/tools/usr/bin/qemu-aarch64-static' -cpu neoverse-n1 -L '$top/root'"
 # Python takes this script for its executable, so it can start itself without binfmt_misc.
 script python "exec '$top/venv/bin/qemu' -0 '$top/venv/bin/python' '$top/root/usr/bin/$python'"
