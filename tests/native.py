@@ -1,5 +1,6 @@
 """Short ways for tests to build and run C programs."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -15,10 +16,10 @@ LINK = (f"-L{LIB}", f"-Wl,-rpath,{LIB}", "-lneuralnetworks")
 
 
 def run(*command, env=None, timeout=120, **options):
-    """Run a program to its end, by default with no environment, as under `env -i`."""
+    """Run a program to its end, by default with no variable but the tests' own cache folder."""
     return subprocess.run(
         command,
-        env=env or {},
+        env={"XDG_CACHE_HOME": os.environ["XDG_CACHE_HOME"]} | (env or {}),
         capture_output=True,
         text=True,
         timeout=timeout,

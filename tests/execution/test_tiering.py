@@ -56,7 +56,7 @@ def test_threads_that_cross_the_count_together_compile_once(device):
     assert len(device.graphs) == 1
 
 
-@pytest.mark.parametrize("executor", set(EXECUTORS) - {"interpreter"})
+@pytest.mark.parametrize("executor", sorted(set(EXECUTORS) - {"interpreter"}))
 def test_a_long_loop_moves_within_its_first_run(device, monkeypatch, executor):
     monkeypatch.setattr(tiering, "COLD_WORK", tiering.COLD_WORK // 100)
     for turns, compilations in ((5, 0), (100, 1)):
