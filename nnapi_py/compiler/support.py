@@ -3,11 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from nnapi_py.compiler.device_set import DeviceSet
 from nnapi_py.core.derived_types import sample_type
 from nnapi_py.core.errors import BadDataError
+from nnapi_py.declare.resolution import Deferred
 from nnapi_py.ir.graph import Graph, Node
 from nnapi_py.ir.spec import ModelSpec
 from nnapi_py.passes.decomposition import decompose
@@ -47,7 +48,7 @@ class Support:
 def find_support(graph: Graph, spec: ModelSpec | None, device_set: DeviceSet) -> Support:
     """Ask every device about every node of `graph`, which stems from `spec` if from any model.
 
-    A node that is not resolved yet is decomposed at the run. Until then, sample sizes stand in.
+    A node that is not resolved yet is decomposed at the run. Until then, a sample stands in.
     """
     support, samples = Support(), cache(partial(_sample_nodes, spec))
     for node in graph.nodes:
@@ -64,8 +65,24 @@ def find_support(graph: Graph, spec: ModelSpec | None, device_set: DeviceSet) ->
 
 
 def _sample_nodes(spec: ModelSpec | None) -> dict[int, Node]:
+    """Return the operations that resolve in some plausible run, by their numbers.
+
+    In such a run, unknown sizes are 1. An optional input of unknown size may be
+    omitted, since that is how programs declare the tensors that their LSTM lacks.
+    """
     if spec is None:
         return {}
-    graph = Graph.from_spec(spec, list(map(sample_type, spec.types(spec.inputs))))
-    propagate(graph)
-    return {node.index: node for node in graph.nodes}
+    nodes = Graph.from_spec(spec).nodes
+    uses = (zip(cast("Deferred", x.op).signature.inputs, x.inputs, strict=True) for x in nodes)
+    required = {value.index for use in uses for slot, value in use if value and not slot.optional}
+    declared = spec.types(spec.inputs)
+    present = list(map(sample_type, declared))
+    sparse = [
+        sample if index in required or operand.is_static else None
+        for index, operand, sample in zip(spec.inputs, declared, present, strict=True)
+    ]
+    found: dict[int, Node] = {}
+    for inputs in dict.fromkeys((tuple(sparse), tuple(present))):
+        propagate(graph := Graph.from_spec(spec, inputs))
+        found |= {node.index: node for node in graph.nodes if node.is_resolved}
+    return found

@@ -10,9 +10,10 @@ from nnapi_py.declare.decomposition import always, decomposition
 from nnapi_py.declare.dtypes import FLOAT32, typings
 from nnapi_py.declare.slots import INPUT, Form
 from nnapi_py.devices.simulated import SimulatedDevice
-from nnapi_py.ops import Op
+from nnapi_py.ops import BY_NAME, Op
 from nnapi_py.ops.activation import HardSwish
 from nnapi_py.ops.arithmetic import SquaredDifference
+from nnapi_py.ops.recurrent import Svdf
 from nnapi_py.ops.unary import Square
 from tests.graphs import REFERENCE, FakeDevice, compiled, floats, run
 from tests.support import Builder, add_operation, type_of
@@ -92,3 +93,18 @@ def test_the_parts_inside_a_loop_count_too():
     assert supported_operations(spec, [FakeDevice("few", outer)]) == [False]
     (y,) = run(compiled(spec, FakeDevice("all", {*outer, "MUL"})), X)
     assert y.tolist() == (-(X**3)).tolist()
+
+
+def test_an_optional_input_that_each_run_omits_does_not_hide_the_parts():
+    builder = Builder()
+    x, features, memory, state = (
+        builder.input(floats(*dims)) for dims in ((1, 3), (2, 3), (2, 1), (1, 2))
+    )
+    bias = builder.input(floats(None))
+    outputs = [builder.spec.add_operand(floats(1, 2)) for _ in range(2)]
+    add_operation(builder.spec, Svdf(), [x, features, memory, bias, state], outputs)
+    device = FakeDevice("parts", set(BY_NAME) - {"SVDF"})
+    ones = [
+        np.ones(each.dims, np.float32) for each in builder.spec.types((x, features, memory, state))
+    ]
+    assert run(compiled(builder.finish(*outputs), device), *ones, None)[1].tolist() == [[3, 3]]
