@@ -107,7 +107,7 @@ class Rewriter:
         for position, (index, result) in enumerate(zip(spec.outputs, results, strict=True)):
             # NNAPI wants each output written by an operation, and by one of its own.
             is_shared = result.value is not None or result in (*inputs, *outputs)
-            if is_shared and result.type.is_static and self._is_final:
+            if is_shared and result.type.is_static and result.type.is_tensor and self._is_final:
                 copy, origin = (
                     Reshape(shape=result.type.dims),
                     Origin("RESHAPE", f"output {position}"),
