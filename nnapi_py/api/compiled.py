@@ -70,8 +70,8 @@ class CompiledModel:
 
     def reset(self) -> None:
         """Give variables their initial values again, and set recurrent layers' state to zero."""
-        with gate, self._state.lock:
-            self._state.values.clear()
+        with gate:
+            self._state.reset()
 
     def _runner(self, spec: ModelSpec) -> Runner:
         with only_errors(), gate, self._compile_lock:

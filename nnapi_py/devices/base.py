@@ -24,6 +24,7 @@ class Executable(Protocol):
 
     - `run(inputs, outputs, limits)`, which is called in place of `__call__`. It calls
       `limits.check()` every few tens of milliseconds, so that the run can be stopped.
+    - `bind(inputs, outputs)`, which returns a function of the limits that runs it on these arrays.
     - `arena_bytes` and `code_bytes`: the scratch memory, and the other memory, that it shares
       with no other executable.
     """

@@ -1,6 +1,7 @@
 """A plan: a model compiled for one set of input shapes."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from nnapi_py.core.run_limits import NO_LIMITS, RunLimits
 from nnapi_py.core.types import Array
 from nnapi_py.execution.executors import EXECUTORS, Executor
 from nnapi_py.execution.frame_layout import FrameLayout
-from nnapi_py.execution.steps import Arrays, CompiledStep, Step, Timing
+from nnapi_py.execution.steps import Arrays, BoundRun, CompiledStep, Step, Timing
 from nnapi_py.host.blas import blas_threads
 from nnapi_py.ir.graph import Graph
 
@@ -24,6 +25,9 @@ class Plan:
     `output_types` hold all that is known before a run. `output_order` lists the outputs'
     positions in the order in which the model's operations write them.
     """
+
+    # False while it is still to be replaced by a faster plan.
+    is_steady = True
 
     def __init__(
         self,
@@ -81,6 +85,11 @@ class Plan:
             return self._run_frame(self._execute, inputs, results, limits)
         with blas_threads(self._blas_limit):
             return self._run_frame(self._execute, inputs, results, limits)
+
+    def bind(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> BoundRun:
+        """Return a function that runs the plan on these arrays, for one thread at a time."""
+        bound = self.steps[0].bind(inputs, outputs) if self._only_call else None
+        return bound or partial(self.run, inputs, outputs)
 
     def profile(self, inputs: Sequence[Array | None]) -> list[Timing]:
         """Run once, a step at a time, and return the time of each."""

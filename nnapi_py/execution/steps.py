@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,6 +16,8 @@ from nnapi_py.memory.subtensors import Parent, parts
 
 # Arrays, with None for an input that is omitted or a result whose shape is not known yet.
 Arrays: TypeAlias = list[Any]
+# Runs something on the arrays that it was made for.
+BoundRun: TypeAlias = Callable[[RunLimits], object]
 
 
 class Timing(NamedTuple):
@@ -48,6 +50,10 @@ class Step(ABC):
         self.run(inputs, outputs, limits)
         return [Timing(self.operations, self.device, time.perf_counter() - start)]
 
+    def bind(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> BoundRun | None:
+        """Return a quicker way to run on these arrays again and again, if there is one."""
+        return None
+
     def failure(self, cause: Exception) -> Exception:
         """Return the exception to raise when `run` has raised `cause`. It names this step."""
         if isinstance(cause, LocatedError):
@@ -75,6 +81,19 @@ class CompiledStep(Step):
             self._run(inputs, outputs, limits)
         else:
             self._executable(inputs, outputs)
+
+    def bind(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> BoundRun | None:
+        if not hasattr(self._executable, "bind"):
+            return None
+        call = self._executable.bind(inputs, outputs)
+
+        def run(limits: RunLimits) -> None:
+            try:
+                call(limits)
+            except Exception as cause:
+                raise self.failure(cause) from cause
+
+        return run
 
     def profile(self, inputs: Arrays, outputs: Arrays, limits: RunLimits) -> list[Timing]:
         if not hasattr(self._executable, "profile"):
@@ -113,6 +132,8 @@ class CopyStep(Step):
         self._constant = constant
 
     def run(self, inputs: Arrays, outputs: Arrays, limits: RunLimits) -> None:
+        if inputs and inputs[0] is outputs[0]:  # a variable that is only read
+            return
         store_result(np.array(inputs[0] if inputs else self._constant, order="C"), outputs, 0)
 
 

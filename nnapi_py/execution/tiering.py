@@ -8,7 +8,7 @@ import numpy as np
 from nnapi_py.core.run_limits import NO_LIMITS, RunLimits
 from nnapi_py.core.types import Array
 from nnapi_py.execution.plan import Plan
-from nnapi_py.execution.steps import Timing
+from nnapi_py.execution.steps import BoundRun, Timing
 
 # The runs, and the work in the unit of `Node.work`, that the first plan does at most.
 COLD_RUNS = 8
@@ -29,7 +29,7 @@ class TieredPlan(Plan):
         self._compile_hot, self._may_restart = compile_hot, may_restart
         self._runs = self._work_done = 0
         self._lock = Lock()
-        self._is_hot = False
+        self.is_steady = False
         self._use(cold)
 
     def run(
@@ -38,7 +38,7 @@ class TieredPlan(Plan):
         outputs: Sequence[Array | None] | None = None,
         limits: RunLimits = NO_LIMITS,
     ) -> list[Array]:
-        if self._is_hot:
+        if self.is_steady:
             return self._plan.run(inputs, outputs, limits)
 
         def count_work(work: int) -> None:
@@ -55,14 +55,17 @@ class TieredPlan(Plan):
                 pass
         return self.steady().run(inputs, outputs, limits)
 
+    def bind(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> BoundRun:
+        return self.steady().bind(inputs, outputs)
+
     def profile(self, inputs: Sequence[Array | None]) -> list[Timing]:
         return self.steady().profile(inputs)
 
     def steady(self) -> Plan:
         with self._lock:
-            if not self._is_hot:
+            if not self.is_steady:
                 self._use(self._compile_hot())
-                self._is_hot = True
+                self.is_steady = True
         return self._plan
 
     def _use(self, plan: Plan) -> None:

@@ -12,6 +12,7 @@ import nnapi_py as nn
 from nnapi_py.core.codes import ResultCode
 from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.core.settings import EXECUTORS
+from nnapi_py.devices.jit import JitDevice
 from nnapi_py.ops.arithmetic import Add
 from tests.execution.test_control_flow import loop
 from tests.execution.test_executors import X, two_branches
@@ -128,3 +129,34 @@ def test_ctrl_c_is_not_lost_while_a_device_compiles(interrupt):
             compiled(two_branches(), device)
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+def endless_jit_model():
+    condition, body, model = nn.Model(), nn.Model(), nn.Model()
+    condition.output(condition.less(*(condition.input([1]) for _ in range(2))))
+    body.output(body.add(body.input([1]), 1.0))
+    body.input([1])
+    model.output(*model.while_(condition, body, model.input([1]), model.input([1])))
+    return model
+
+
+@pytest.mark.parametrize("executor", ["linear", "dataflow", "parallel"])
+def test_every_limit_stops_machine_code(executor):
+    plan = compiled(endless_jit_model()._finished(), JitDevice(), executor=executor).plan
+    assert plan.steps[0].device == "nnapi-jit"
+    with ctrl_c_after(0.1):
+        plan.run([ONE, FOR_EVER])
+    for limits in (RunLimits(time.monotonic_ns() + 50_000_000), RunLimits(None, 50_000_000)):
+        with pytest.raises(nn.Error, match="timeout") as caught:
+            plan.run([ONE, FOR_EVER], limits=limits)
+        assert caught.value.code is ResultCode.MISSED_DEADLINE_TRANSIENT
+    assert plan.run([ONE, np.float32([50_000])]) == [50_000]
+
+
+def test_ctrl_c_stops_a_model_that_has_run_often():
+    model = endless_jit_model().compile()
+    for _ in range(20):
+        assert model.run(ONE, ONE + 2) == [3]
+    with ctrl_c_after(0.1):
+        model.run(ONE, FOR_EVER)
+    assert model.run(ONE, ONE + 2) == [3]

@@ -60,7 +60,7 @@ class ThreadPool:
 
 
 class NativeRuntime:
-    """The linked runtime. Calls to its functions let go of the GIL."""
+    """The linked runtime. Calls to its functions let go of the GIL, except for `run_with_gil`."""
 
     def __init__(self, cache: CodeCache) -> None:
         target = BASELINES[platform.machine()]
@@ -71,6 +71,8 @@ class NativeRuntime:
             cache.update({key: code})
         self._code = LinkedCode([code])
         self.run = self.function("run", "long(*)(long, long, long, void **, long)")
+        self.run_with_gil = ctypes.PYFUNCTYPE(ctypes.c_long)(self._code.symbols[0]["run"])
+        self.run_with_gil.argtypes = None  # type: ignore[assignment]
         self.pool = ThreadPool(self._code.symbols[0]["serve"])
         # Workers may still be spinning while Python shuts down, so this is never freed.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
