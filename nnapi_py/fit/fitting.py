@@ -43,7 +43,7 @@ class FitResult:
     @property
     def failure(self) -> str:
         """The obstacles, as one message."""
-        return f"cannot fit {' '.join(self.obstacles)}"
+        return f"cannot fit {' Nor '.join(self.obstacles)}"
 
 
 def fit(spec: ModelSpec, target: FitTarget, *, dry_run: bool = False) -> FitResult:

@@ -18,12 +18,13 @@ REALS = ("float32", "float32", "float16", "uint8", "int8")
 
 def assert_alike(actual, expected, out, *, is_exact):
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    if expected.dtype.kind == "f":
+    if expected.dtype.kind in "fc":
         tolerance = 2e-3 if expected.dtype == np.float16 else 2e-5
         np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
+    elif is_exact or not out.is_quantized:
+        np.testing.assert_array_equal(actual, expected)
     else:
-        steps = 0 if is_exact or not out.is_quantized else 2
-        np.testing.assert_allclose(actual.astype(np.int64), expected, rtol=0, atol=steps)
+        np.testing.assert_allclose(actual.astype(np.int64), expected, rtol=0, atol=2)
 
 
 def pick(rng, *choices):

@@ -3,10 +3,16 @@
 import numpy as np
 import pytest
 
-from nnapi_py.ir.parts import trace
-from nnapi_py.kernels import base
+from nnapi_py.core.levels import BEYOND_NNAPI
+from nnapi_py.core.types import OperandType
+from nnapi_py.declare.slots import W
+from nnapi_py.ir.graph import Graph
+from nnapi_py.ir.parts import exact_parts, trace
+from nnapi_py.kernels import TypedArray, base, compute
 from nnapi_py.kernels.decomposed import decomposed, evaluate
 from nnapi_py.ops import BY_NAME
+from nnapi_py.passes.propagation import propagate
+from nnapi_py.testing.generation import Generator, variants
 from tests.ops.decomposition_cases import CASES, assert_alike
 from tests.ops.image_cases import IMAGE_CASES
 from tests.support import run_op
@@ -47,3 +53,34 @@ def test_a_decomposition_computes_its_operation(name):
         for each in zip(actual, expected, outputs, strict=True):
             assert_alike(*each, is_exact=is_exact)
     assert applied, "it applies to none of the cases"
+
+
+@pytest.mark.parametrize(
+    "kind", {kind: None for kind, _ in DECOMPOSITIONS.values()}, ids=lambda kind: kind.name
+)
+def test_an_exact_decomposition_holds_in_every_type(kind):
+    menu = variants(BEYOND_NNAPI, [kind.name])
+    # The generator makes no packed weights.
+    menu = [each for each in menu if not OperandType(each.typing.codes[W]).is_packed]
+    generator = Generator(0, BEYOND_NNAPI, menu, elements=200)
+    for spec, arrays in filter(None, map(generator.sample, menu)):
+        graph = Graph.from_spec(
+            spec,
+            [
+                x if x is None else t.with_shape(x.shape)
+                for t, x in zip(spec.types(spec.inputs), arrays, strict=True)
+            ],
+        )
+        propagate(graph)
+        given = dict(zip(graph.inputs, arrays, strict=True))
+        for node in graph.nodes[:1] if graph.nodes and graph.nodes[0].is_resolved else ():
+            inputs = [x and TypedArray(given.get(x, x.data), x.type) for x in node.inputs]
+            outputs = [TypedArray.empty(y.type) for y in node.outputs]
+            with np.errstate(all="ignore"):
+                compute(node.op, inputs, outputs)
+                types = [x and x.type for x in inputs], [y.type for y in outputs]
+                for model in exact_parts(node.op, *types):
+                    for actual, y in zip(
+                        evaluate(model, [x.data for x in inputs if x]), outputs, strict=True
+                    ):
+                        assert_alike(actual, y.data, y.type, is_exact=True)
