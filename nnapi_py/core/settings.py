@@ -117,9 +117,9 @@ class Settings:
     def code_cache(self) -> Path | None:
         """The folder for compiled code: `cache_dir`, or else in the user's cache. None is off."""
         if self.cache_dir is None:
-            import platformdirs
-
-            return platformdirs.user_cache_path("nnapi-py") / "code"
+            # Worked out here, since to import platformdirs would add 3% to a first result.
+            home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+            return Path(home, "nnapi-py", "code") if home.startswith("/") else None
         return self.cache_dir if isinstance(self.cache_dir, Path) else None
 
     def __hash__(self) -> int:

@@ -42,8 +42,8 @@ def compile_graph(
     schedule = schedule_graph(graph, target, threads, settings.memory_planner)
     if settings.dump_graph:
         _dump(schedule, target, settings.dump_graph)
-    program = NativeProgram(schedule, object_code(schedule.kernels, target, settings.code_cache))
-    return NativeExecutable(program, native_runtime(settings.code_cache))
+    objects = object_code(schedule.kernels, target, settings.code_cache, threads)
+    return NativeExecutable(NativeProgram(schedule, objects), native_runtime(settings.code_cache))
 
 
 def _dump(schedule: Schedule, target: Target, folder: Path) -> None:

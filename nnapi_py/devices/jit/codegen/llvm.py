@@ -1,7 +1,10 @@
 """Compiles LLVM IR to object files. This is the only module that loads LLVM."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from ctypes import string_at
 from importlib import resources
+from threading import Event
 from typing import Any
 
 from llvmlite import binding
@@ -9,6 +12,7 @@ from llvmlite import binding
 from nnapi_py.devices.jit.codegen.builder import Source
 from nnapi_py.devices.jit.codegen.target import Target
 from nnapi_py.devices.jit.codegen.teardown import Teardown
+from nnapi_py.host.threads import run_on_threads
 
 binding.initialize_all_targets()
 binding.initialize_all_asmprinters()
@@ -38,23 +42,45 @@ def runtime_module(target: Target) -> str:
 
 
 @_teardown.held_off()
-def compile_objects(modules: Sequence[str], target: Target) -> list[bytes]:
-    """An object file for each module."""
-    with _machine(target) as machine:
-        return [bytes(_emit(module, machine.emit_object)) for module in modules]
+def compile_objects(modules: Sequence[str], target: Target, threads: int = 1) -> list[bytes]:
+    """An object file for each module, compiled on up to so many threads."""
+    # The longest first, so that the threads finish together.
+    pending, objects = iter(sorted(modules, key=len, reverse=True)), dict[str, bytes]()
+
+    def work(stop: Event) -> None:
+        with _machine(target) as machine:
+            while not stop.is_set() and (module := next(pending, None)):
+                with _parsed(module) as parsed:
+                    objects[module] = _emit_object(machine, parsed)
+
+    run_on_threads(work, min(threads, len(modules)))
+    return [objects[module] for module in modules]
 
 
 @_teardown.held_off()
 def assembly(module: str, target: Target) -> str:
     """What `compile_objects` generates, as text."""
-    with _machine(target) as machine:
-        return str(_emit(module, machine.emit_assembly))
+    with _machine(target) as machine, _parsed(module) as parsed:
+        return str(machine.emit_assembly(parsed))
 
 
-def _emit(module: str, emit: Any) -> Any:
+@contextmanager
+def _parsed(module: str) -> Iterator[Any]:
     with binding.create_context() as context, binding.parse_assembly(module, context) as parsed:
         parsed.verify()  # LLVM would abort on bad input
-        return emit(parsed)
+        yield parsed
+
+
+def _emit_object(machine: Any, parsed: Any) -> bytes:
+    """`machine.emit_object`, without llvmlite's global lock: each thread has its own context."""
+    library = binding.ffi.lib
+    emit = library.LLVMPY_TargetMachineEmitToMemory
+    with binding.ffi.OutputString() as error:
+        if not (buffer := getattr(emit, "_cfn", emit)(machine, parsed, 1, error)):
+            raise RuntimeError(str(error))
+    code = string_at(library.LLVMPY_GetBufferStart(buffer), library.LLVMPY_GetBufferSize(buffer))
+    library.LLVMPY_DisposeMemoryBuffer(buffer)
+    return code
 
 
 def _machine(target: Target) -> Any:

@@ -10,6 +10,7 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -79,6 +80,11 @@ class Buffer:
     def __init__(self, memory: Array, storage: Storage, origin: Array | None = None) -> None:
         self.memory, self.storage, self.origin = memory, storage, origin
 
+    @cached_property
+    def start(self) -> int:
+        """The address of `memory`."""
+        return address_of(self.memory)
+
     @property
     def root(self) -> Buffer:
         """The buffer that gets the memory."""
@@ -146,7 +152,7 @@ class View:
     def address(self, index: Sequence[int] = ()) -> Address:
         """Where an element is; missing indexes are 0."""
         if self._offset is None:
-            self._offset = address_of(self.array) - address_of(self.buffer.memory)
+            self._offset = address_of(self.array) - self.buffer.start
         return Address(self.buffer, sum(map(operator.mul, index, self.strides), self._offset))
 
     def read_as(self, type: OperandType) -> View:

@@ -14,7 +14,7 @@ _MAX_RECENT = 2048
 
 
 def object_code(
-    kernels: Sequence[KernelSpec], target: Target, cache_dir: Path | None
+    kernels: Sequence[KernelSpec], target: Target, cache_dir: Path | None, threads: int = 1
 ) -> list[bytes]:
     """An object file for each kernel.
 
@@ -31,7 +31,7 @@ def object_code(
         modules = {key: llvm.kernel_module({"kernel": keys[key].emit(target)}) for key in missing}
         codes = {m: _recent.get(prefix + m) or cache.get(prefix + m) for m in modules.values()}
         new = [module for module, code in codes.items() if not code]
-        codes |= zip(new, llvm.compile_objects(new, target), strict=True)
+        codes |= zip(new, llvm.compile_objects(new, target, threads), strict=True)
         by_source = {prefix + module: code for module, code in codes.items() if code}
         by_description = {key: by_source[prefix + module] for key, module in modules.items()}
         cache.update(by_source | by_description)

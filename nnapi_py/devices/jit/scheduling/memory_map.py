@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from nnapi_py.core.alignment import ALIGNMENT
-from nnapi_py.devices.jit.expressions.views import Address, Buffer, Storage, address_of
+from nnapi_py.devices.jit.expressions.views import Address, Buffer, Storage
 from nnapi_py.devices.jit.scheduling.chains import reads_of
 from nnapi_py.devices.jit.scheduling.control import Control, loops_of
 from nnapi_py.devices.jit.scheduling.shares import ParallelStep
@@ -32,7 +32,7 @@ class MemoryMap:
         self.constants = []
         for buffer in lives.keys() - self._starts.keys():
             self.constants.append(owned(buffer))
-            self._starts[buffer] = ABSOLUTE, address_of(self.constants[-1].memory)
+            self._starts[buffer] = ABSOLUTE, self.constants[-1].start
 
     def locate(self, address: Address, share: int = 0) -> tuple[int, int]:
         """Which base, and how far past it."""
