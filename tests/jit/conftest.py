@@ -15,17 +15,18 @@ def many_cores(monkeypatch):
 
 @pytest.fixture
 def byte_dot_anywhere(monkeypatch):
-    """Spells VNNI's instruction out for a target without it, so that any CPU tests its callers."""
+    """Spells out a byte product that the target lacks, so that any CPU tests its callers."""
     call = Function.call
 
     def spelt_out(function, result, name, *arguments):
-        if "vpdpbusd" not in name or any("vnni" in each for each in function.target.features):
+        has_instruction = {"avx512vnni", "avxvnni", "dotprod"} & {*function.target.features}
+        is_native = has_instruction and ("sdot" not in name or result.lanes == 4)
+        if is_native or not ("vpdpbusd" in name or "sdot" in name):
             return call(function, result, name, *arguments)
-        total, x, weights = arguments
+        total, x, weights = (each.cast("bitcast", "i32", result.lanes) for each in arguments)
         for shift in range(0, 32, 8):
-            unsigned = x.binary("lshr", shift).binary("and", 255)
-            signed = weights.binary("shl", 24 - shift).binary("ashr", 24)
-            total += unsigned * signed
+            first = x << 24 - shift >> 24 if "sdot" in name else x >> shift & 255
+            total += first * (weights << 24 - shift >> 24)
         return total
 
     monkeypatch.setattr(Function, "call", spelt_out)

@@ -37,6 +37,7 @@ TARGETS = (
     Target("avx2", "x86_64", _AVX2, 8, 16),
     Target("sse4", "x86_64", _SSE, 4, 16),
     Target("sse2", "x86_64", (), 4, 16),
+    Target("neon-dot", "aarch64", ("dotprod",), 4, 32, has_byte_dot=True),
     Target("neon", "aarch64", (), 4, 32),
 )
 # For each machine, the target that all its CPUs run.

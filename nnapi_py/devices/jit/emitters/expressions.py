@@ -137,7 +137,8 @@ class Point(NamedTuple):
         combine = PRIMITIVES[term.combine]
         axes = [axis % len(self.shape) for axis in term.axes if self.shape[axis] > 1]
         totals = [self.kernel.literal(vector, _identity(term))]
-        totals *= 1 if term.in_order else _PARTIAL_TOTALS
+        if not term.in_order:
+            totals *= max(1, _PARTIAL_TOTALS * self.kernel.target.lanes // self.width)
         used = self._accumulate(term, axes, totals)
         total: Register = functools.reduce(combine, totals[:used])
         distance = self.width if self.vector_axis in axes else 1

@@ -38,7 +38,7 @@ def _origin(kernel: KernelBuilder, store: Store) -> Point:
     axis, most = _axes(shape)[-1], 1
     if store.copied and all(view.is_adjacent(axis) for view in store.views):
         width, most = width * 4 // min(store.destination.array.itemsize, 4), _COPY_REGISTERS
-    elif store.instructions > LONG_EXPRESSION and not store.reduced:
+    elif axis not in store.reduced and (store.reduced or store.instructions > LONG_EXPRESSION):
         most = _FORMULA_REGISTERS
     # A power of two, of which the axis fills more than half.
     while most > 1 and width < shape[axis] and store.instructions < _MAX_INSTRUCTIONS_IN_FLIGHT:

@@ -52,12 +52,21 @@ def _add_quads(total: Register, x: Register, weights: Register) -> Register:
     return total.function.call(total.type, name, total, x, weights)
 
 
+def _add_signed_quads(total: Register, x: Register, weights: Register) -> Register:
+    a, b = (words.cast("bitcast", "i8", 4 * total.type.lanes) for words in (weights, x))
+    return total.function.call(total.type, "llvm.aarch64.neon.sdot.v4i32.v16i8", total, a, b)
+
+
 _INT8, _UINT8, _INT16 = np.dtype(np.int8), np.dtype(np.uint8), np.dtype(np.int16)
 
 FLOAT_PRODUCT = Product("float", ir.FLOAT32, ir.FLOAT32, ir.FLOAT32, multiply_add)
 # For long sums of floats, and for sums of integers past 32 bits, which it holds exactly.
 WIDE_PRODUCT = Product("wide", ir.FLOAT32, ir.FLOAT32, ir.FLOAT64, multiply_add, 6, 2)
 INT_PRODUCT = Product("int", ir.INT32, ir.INT32, ir.INT32, lambda t, x, w: t + x * w, 1, 1)
-# Neither of these saturates, so their sums are exact.
+# None of these saturates, so their sums are exact.
 PAIR_PRODUCT = Product("pair", _INT16, _INT16, ir.INT32, _add_pairs, 1, 0.65)
-BYTE_PRODUCT = Product("byte", _UINT8, _INT8, ir.INT32, _add_quads)
+# By machine, for a target that `has_byte_dot`.
+BYTE_PRODUCTS = {
+    "x86_64": Product("byte", _UINT8, _INT8, ir.INT32, _add_quads),
+    "aarch64": Product("signed byte", _INT8, _INT8, ir.INT32, _add_signed_quads),
+}

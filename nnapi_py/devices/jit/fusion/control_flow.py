@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from nnapi_py.devices.jit.expressions.views import Storage, View
-from nnapi_py.devices.jit.lowering.scope import Scope, temporary
+from nnapi_py.devices.jit.lowering.scope import Scope
 from nnapi_py.devices.jit.scheduling.builder import ScheduleBuilder
 from nnapi_py.devices.jit.scheduling.control import Jump, Label
 from nnapi_py.ir.control_flow import Branch, Loop
@@ -45,7 +45,7 @@ def _branch(scope: Scope, op: Branch, node: Node, inline: Inline) -> None:
 
 def _loop(scope: Scope, op: Loop, node: Node, inline: Inline) -> None:
     builder, given = scope.builder, list(map(scope.view, node.reads))
-    carried = [temporary(value.type) for value in op.body.outputs]
+    carried = list(map(scope.temporary, op.body.outputs))
     _copy_all(builder, given[: len(carried)], carried)
     arguments, start, end = [*carried, *given[len(carried) :]], Label(), Label()
     timed_as = builder.label if op.has_timeout else None

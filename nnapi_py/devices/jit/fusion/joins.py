@@ -13,6 +13,7 @@ from nnapi_py.ops.window import ImageOp
 
 def place_inside_joins(scope: Scope, graph: Graph, groups: Sequence[Group]) -> None:
     """Call it before any group is lowered."""
+    readers = graph.readers()
     movable = {group.nodes[-1].outputs[0] for group in groups if _takes_any_strides(group)}
     movable.difference_update(graph.outputs)
     for node in graph.nodes:
@@ -21,7 +22,7 @@ def place_inside_joins(scope: Scope, graph: Graph, groups: Sequence[Group]) -> N
             places = parts(scope.view(whole), node.op.axis, shapes)
             for value, place in zip(node.reads, places, strict=True):
                 is_alike = value.type.quantization == whole.type.quantization
-                if value in movable and scope.readers[value] == [node] and is_alike:
+                if value in movable and readers[value] == [node] and is_alike:
                     scope.views[value] = place
 
 

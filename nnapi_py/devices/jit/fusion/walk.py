@@ -9,6 +9,7 @@ from nnapi_py.devices.jit.expressions.ir import BOOL, Argument, Expression
 from nnapi_py.devices.jit.expressions.store import Store
 from nnapi_py.devices.jit.expressions.views import Encoding, View
 from nnapi_py.devices.jit.fusion.control_flow import CONTROL_FLOW
+from nnapi_py.devices.jit.fusion.factors import sink_factors
 from nnapi_py.devices.jit.fusion.groups import Group, fuse
 from nnapi_py.devices.jit.fusion.joins import place_inside_joins
 from nnapi_py.devices.jit.lowering.lookups import LOOKUPS
@@ -32,7 +33,8 @@ def lower_graph(
 
     A nested graph is `within` a node of the partition, and `path` leads its errors' messages to it.
     """
-    scope, groups = Scope(builder, graph, views), fuse(graph)
+    graph = sink_factors(graph)
+    scope, groups = Scope(builder, views), fuse(graph)
     place_inside_joins(scope, graph, groups)
     for group in groups:
         node = group.nodes[0]

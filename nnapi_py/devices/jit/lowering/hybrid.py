@@ -9,11 +9,11 @@ from nnapi_py.core.dynamic_quantization import LEAST_RANGE, InputQuantization
 from nnapi_py.devices.jit.expressions.encoding import Read
 from nnapi_py.devices.jit.expressions.ir import FLOAT32, Expression, Reduce
 from nnapi_py.devices.jit.expressions.store import Store
-from nnapi_py.devices.jit.expressions.views import Encoding, Storage, View
+from nnapi_py.devices.jit.expressions.views import Encoding, View
 from nnapi_py.devices.jit.lowering.numbers import nearest
 from nnapi_py.devices.jit.scheduling.builder import ScheduleBuilder
 
-_BYTES = Encoding(np.dtype(np.uint8), 128, range(-128, 128))
+_BYTES = Encoding(np.dtype(np.int8), 0, range(-128, 128))
 _CENTERED = Encoding(np.dtype(np.int16), 0, range(-255, 256))
 
 
@@ -54,6 +54,6 @@ def quantize_rows(
         steps = steps.at_least(-128).at_most(127)
         if not as_bytes:
             steps, zero_point = steps - Read(zero_point), None
-    result = View.new(x.shape, _BYTES if as_bytes else _CENTERED, Storage.ARENA)
+    result = builder.temporary(x.shape, _BYTES if as_bytes else _CENTERED)
     builder.evaluate(Store(result, steps))
     return QuantizedRows(result, by_row(scale.where(scale < math.inf, math.nan)), zero_point)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from nnapi_py.core.shapes import Dims
 from nnapi_py.declare.vectors import with_axis
 from nnapi_py.devices.jit.emitters.depthwise import Depthwise
 from nnapi_py.devices.jit.expressions.encoding import Read
@@ -21,12 +22,13 @@ from nnapi_py.devices.jit.expressions.ir import (
 from nnapi_py.devices.jit.expressions.store import Store
 from nnapi_py.devices.jit.expressions.views import View
 from nnapi_py.devices.jit.lowering.along import widened
+from nnapi_py.devices.jit.lowering.moves import by_axes
 from nnapi_py.devices.jit.lowering.scope import Scope
 from nnapi_py.devices.jit.lowering.weighted_sum import MAX_EXACT_FLOAT32, WeightedSum
 from nnapi_py.devices.jit.scheduling import dense, tiling
 from nnapi_py.devices.jit.scheduling.dense import Layer
 from nnapi_py.devices.jit.scheduling.stages import POINTWISE, DepthwiseStage
-from nnapi_py.ir.graph import Node
+from nnapi_py.ir.graph import Node, Value
 from nnapi_py.ops import Op
 from nnapi_py.ops.convolution import Convolution, DepthwiseConv2D, TransposeConv2D
 from nnapi_py.ops.matmul import BatchMatmul, FullyConnected
@@ -153,14 +155,21 @@ def _fully_connected(scope: Scope, _: FullyConnected, node: Node, epilogue: Epil
 
 
 def _batch_matmul(scope: Scope, op: BatchMatmul, node: Node, epilogue: Epilogue) -> None:
-    (a, weights), batch = map(scope.view, node.reads), node.outputs[0].type.dims[:-2]
+    (first, second), batch = node.reads, node.outputs[0].type.dims[:-2]
+    a, weights = scope.view(first), _matrices(scope, second, batch)
     a = a.through(np.matrix_transpose) if op.transpose_a else a
     weights = weights if op.transpose_b else weights.through(np.matrix_transpose)
-    matrices = math.prod(batch) if math.prod(weights.shape[:-2]) > 1 else 1
-    if matrices > 1:
-        weights = weights.broadcast_to((*batch, *weights.shape[-2:]))
-    a = scope.builder.reshaped(a.broadcast_to((*batch, *a.shape[-2:])), matrices, -1, a.shape[-1])
-    _multiply(scope, node, a, weights, epilogue)
+    a, matrices = a.broadcast_to((*batch, *a.shape[-2:])), math.prod(weights.shape[:-2])
+    _multiply(scope, node, scope.builder.reshaped(a, matrices, -1, a.shape[-1]), weights, epilogue)
+
+
+def _matrices(scope: Scope, value: Value, batch: Dims) -> View:
+    """One matrix, or one for each in the batch. They are packed anyway, so any strides do."""
+    *own, rows, columns = value.type.dims
+    if math.prod(own) not in (1, math.prod(batch)):
+        return scope.view(value).broadcast_to((*batch, rows, columns))
+    view, axes = by_axes(scope, value)
+    return scope.builder.reshaped(view, *view.shape[: axes[-2].start], rows, columns)
 
 
 LAYERS: dict[type[Op], Callable[[Scope, Any, Node, Epilogue], None]] = {

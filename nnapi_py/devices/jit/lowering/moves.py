@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, chain, pairwise
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -19,31 +20,12 @@ from nnapi_py.ir.graph import Node, Value
 from nnapi_py.ops import Op
 from nnapi_py.ops.blocks import DepthToSpace, SpaceToDepth
 from nnapi_py.ops.joining import Concatenation, Pack, Splitting
-from nnapi_py.ops.matmul import BatchMatmul
 from nnapi_py.ops.padding import Pad, Padding, PadV2
 from nnapi_py.ops.rearrangement import BroadcastTo, ChannelShuffle, Reverse, Tile, Transpose
 from nnapi_py.ops.reshaping import Reshaping
 from nnapi_py.ops.slicing import Slicing
 
-# Shorter runs of elements are better copied together, so that loops over them can be merged.
-_LEAST_RUN = 8
-
 Move = Callable[[Scope, Any, Node], None]
-
-
-def _deliver(scope: Scope, view: View, value: Value) -> None:
-    """Make `value` the elements of a view, in their order."""
-    has_runs = view.array.flags.c_contiguous or (
-        view.shape[-1] >= _LEAST_RUN and view.is_adjacent(-1)
-    )
-    # A matrix product copies its second operand into panels in any case.
-    is_packed = all(
-        isinstance(reader.op, BatchMatmul) and reader.reads[0] is not value
-        for reader in scope.readers[value]
-    )
-    if not has_runs and not is_packed:
-        scope.view(value)
-    scope.alias(value, view)
 
 
 def _viewing(arrange: Callable[[Any, View], View]) -> Move:
@@ -51,9 +33,34 @@ def _viewing(arrange: Callable[[Any, View], View]) -> Move:
 
     def move(scope: Scope, op: Op, node: Node) -> None:
         (output,) = node.outputs
-        _deliver(scope, arrange(op, scope.view_as(node.reads[0], output.type)), output)
+        scope.alias(output, arrange(op, scope.view_as(node.reads[0], output.type)))
 
     return move
+
+
+def _reshape(scope: Scope, _: Reshaping, node: Node) -> None:
+    scope.alias(node.outputs[0], scope.elements(node.reads[0]).read_as(node.outputs[0].type))
+
+
+def _transpose(scope: Scope, op: Transpose, node: Node) -> None:
+    (x,), (output,) = node.reads, node.outputs
+    view, axes = by_axes(scope, x)
+    order = chain(*(axes[axis] for axis in op.order(x.type.rank)))
+    scope.alias(output, view.transpose(*order).read_as(output.type))
+
+
+def by_axes(scope: Scope, value: Value) -> tuple[View, list[range]]:
+    """A view of a value, and the run of its axes that makes up each axis of the value.
+
+    So a tensor that is broadcast and reshaped, as attention's shared keys are, is not copied.
+    """
+    view, dims = scope.elements(value), value.type.dims
+    given, wanted = (list(accumulate(shape, mul, initial=1)) for shape in (view.shape, dims))
+    edges = sorted({*given, *wanted})
+    if any(later % earlier for earlier, later in pairwise(edges)):
+        return scope.view(value), [range(axis, axis + 1) for axis in range(len(dims))]
+    finest = view.reshape(*(later // earlier for earlier, later in pairwise(edges)))
+    return finest, [range(*map(edges.index, ends)) for ends in pairwise(wanted)]
 
 
 def _shuffled(op: ChannelShuffle, x: View) -> View:
@@ -101,7 +108,7 @@ def _split(scope: Scope, op: Splitting, node: Node) -> None:
     whole = scope.view_as(node.reads[0], node.outputs[0].type)
     places = parts(whole, op.axis, [y.type.dims for y in node.outputs])
     for output, place in zip(node.outputs, places, strict=True):
-        _deliver(scope, place.read_as(output.type), output)
+        scope.alias(output, place.read_as(output.type))
 
 
 def _pad(scope: Scope, op: Padding, node: Node) -> None:
@@ -117,8 +124,8 @@ def _pad(scope: Scope, op: Padding, node: Node) -> None:
 
 
 MOVES: dict[type[Op], Move] = {
-    Reshaping: _viewing(lambda op, x: x),
-    Transpose: _viewing(lambda op, x: x.transpose(*op.order(len(x.shape)))),
+    Reshaping: _reshape,
+    Transpose: _transpose,
     Reverse: _viewing(lambda op, x: x.through(np.flip, op.axes)),
     Slicing: _viewing(lambda op, x: x[op.subscript(x.shape)]),
     BroadcastTo: _viewing(lambda op, x: x.broadcast_to(op.shape)),

@@ -9,6 +9,7 @@ from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import Array
 from nnapi_py.devices.jit.codegen.target import Target
 from nnapi_py.devices.jit.emitters.loops import LONG_EXPRESSION
+from nnapi_py.devices.jit.emitters.products import BYTE_PRODUCTS
 from nnapi_py.devices.jit.expressions.encoding import Read, computed_type
 from nnapi_py.devices.jit.expressions.ir import BOOL, Accumulator, Argument, Expression, Reduce
 from nnapi_py.devices.jit.expressions.store import Store
@@ -29,6 +30,12 @@ class ScheduleBuilder:
         self.operations: Sequence[int] = ()
         self.label = ""
         self._spare_bytes = _LEAST_SPARE_BYTES + constant_bytes
+
+    def temporary(self, shape: Dims, encoding: Encoding) -> View:
+        """A new buffer in the arena. Quantised bytes get the sign that the byte product wants."""
+        if encoding.steps and encoding.dtype.itemsize == 1:
+            encoding = encoding.stored_as(BYTE_PRODUCTS[self.target.machine].activations)
+        return View.new(shape, encoding, Storage.ARENA)
 
     def spend(self, size: int, leaving: int = 0) -> bool:
         """Whether weights may grow by so many bytes for the sake of speed: to double, in all.

@@ -10,7 +10,7 @@ from nnapi_py.core.types import Array
 from nnapi_py.devices.jit.codegen.target import Target
 from nnapi_py.devices.jit.emitters import products, winograd
 from nnapi_py.devices.jit.emitters.gemm import Gemm
-from nnapi_py.devices.jit.emitters.products import BYTE_PRODUCT, PAIR_PRODUCT, Product
+from nnapi_py.devices.jit.emitters.products import BYTE_PRODUCTS, PAIR_PRODUCT, WORD_BYTES, Product
 from nnapi_py.devices.jit.expressions.ir import FLOAT32
 from nnapi_py.devices.jit.expressions.store import Store
 from nnapi_py.devices.jit.expressions.views import DType, Encoding, View
@@ -80,11 +80,11 @@ def choose_product(target: Target, source: View, weights: View) -> Product:
     encoding, depth = weights.encoding, weights.shape[-1]
     is_bytes = source.array.itemsize == weights.array.itemsize == 1 and not _is_4_bit(weights)
     # The zero point of the weights is multiplied by whole words of the input.
-    can_subtract = not encoding.stored_as(np.int8).zero_point or depth % BYTE_PRODUCT.depth == 0
+    can_subtract = not encoding.stored_as(np.int8).zero_point or depth % WORD_BYTES == 0
     # That of the input goes into the start of the sums, of which all images have the same.
     is_shared = weights.is_constant and math.prod(weights.shape[:-4]) == 1
     is_possible = target.has_byte_dot and is_bytes and is_shared and can_subtract
-    return BYTE_PRODUCT if is_possible else PAIR_PRODUCT
+    return BYTE_PRODUCTS[target.machine] if is_possible else PAIR_PRODUCT
 
 
 def add_dense(
@@ -102,10 +102,10 @@ def add_dense(
     if depth % product.depth and window.columns.dilation == 1:
         # A row of taps is one run of the input, so only its end needs filling up to a word.
         weights = builder.reshaped(weights, *outer, 1, columns * depth)
-    if product is BYTE_PRODUCT:
-        start = _less_zero_point(layer, source.encoding.stored_as(np.uint8).zero_point)
+    if in_bytes := product.activations.itemsize == 1:
+        start = _less_zero_point(layer, source.encoding.stored_as(product.activations).zero_point)
     encoding = _choose_encoding(builder, weights, product, height * width)
-    extra = product is BYTE_PRODUCT and bool(encoding.zero_point)
+    extra = in_bytes and bool(encoding.zero_point)
     reserved = product.temporaries + bool(encoding.zero_point and not extra)
     in_nibbles = _is_4_bit(weights) and encoding.dtype == np.int8
     if in_nibbles:
