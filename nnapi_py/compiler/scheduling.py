@@ -49,5 +49,6 @@ def _withdraw_from_small_partitions(
         for node in part.nodes
     ]
     for node in withdrawn:
-        refusals[node.index][options[node].pop(0)] = "its partition is too small to pay off"
+        cause = "is too small" if node.is_resolved else "would be compiled at the run, too often"
+        refusals[node.index][options[node].pop(0)] = f"its partition {cause} to pay off"
     return bool(withdrawn)
