@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from weakref import WeakValueDictionary
 
 from nnapi_py.compiler.device_set import DeviceSet
 from nnapi_py.compiler.lowering import Lowered
@@ -19,6 +18,7 @@ from nnapi_py.execution.control_flow import Callee
 from nnapi_py.execution.plan import Plan
 from nnapi_py.execution.plan_cache import PlanCache
 from nnapi_py.host import log
+from nnapi_py.host.weak import WeakValues
 from nnapi_py.ir.constant_pool import ConstantPool
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.order import operation_label
@@ -113,7 +113,7 @@ class _Callees:
     def __init__(self, device_set: DeviceSet, settings: Settings, relaxed: bool) -> None:
         self._device_set, self._settings, self._relaxed = device_set, settings, relaxed
         # Weak, because they refer back to this: a cycle would keep their arenas after a free.
-        self._compiled: WeakValueDictionary[ModelSpec, _Plans] = WeakValueDictionary()
+        self._compiled = WeakValues[_Plans]()
 
     def __call__(self, spec: ModelSpec) -> _Plans:
         if (plans := self._compiled.get(spec)) is None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from weakref import WeakValueDictionary
 
 from nnapi_py.core.types import Array
+from nnapi_py.host.weak import WeakValues
 
 # Passes make small constants anew for each plan, so those are compared by content.
 _COMPARED_BYTES = 1 << 16
@@ -23,7 +23,7 @@ class _Folded:
 class ConstantPool:
     """One plan's folded constants. Each is shared for as long as some plan's pool holds it."""
 
-    _shared: WeakValueDictionary[Hashable, _Folded] = field(default_factory=WeakValueDictionary)
+    _shared: WeakValues[_Folded] = field(default_factory=WeakValues)
     _held: list[_Folded] = field(default_factory=list)
     # The size of those that no other plan had.
     added_bytes: int = 0

@@ -1,7 +1,7 @@
 """Lays weights out in the order in which the matrix product reads them, once for each process."""
 
 from collections.abc import Callable, Hashable, Iterator
-from weakref import WeakValueDictionary, ref
+from weakref import ref
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from nnapi_py.core.types import Array
 from nnapi_py.devices.jit.emitters.products import Product
 from nnapi_py.devices.jit.expressions.views import Buffer, Encoding, Storage, View, address_of
 from nnapi_py.devices.jit.scheduling.builder import ScheduleBuilder
+from nnapi_py.host.weak import WeakValues
 
 # Smaller constants are quicker to make again than to look up.
 _LEAST_SHARED_BYTES = 4096
@@ -22,7 +23,7 @@ class _SharedBuffer(Buffer):
         self.encoding, self.made_from = made.encoding, ref(origin)
 
 
-_shared: WeakValueDictionary[Hashable, _SharedBuffer] = WeakValueDictionary()
+_shared = WeakValues[_SharedBuffer]()
 
 
 def shared(source: View, recipe: Hashable, make: Callable[[], View]) -> View:
