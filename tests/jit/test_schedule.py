@@ -112,8 +112,8 @@ def test_a_description_shows_all_that_a_kernels_code_depends_on(monkeypatch):
     """The cache relies on this."""
     made, initialize = [], KernelSpec.__init__
 
-    def noting(kernel, *arguments):
-        initialize(kernel, *arguments)
+    def noting(kernel, emit, **arguments):
+        initialize(kernel, emit, **arguments)
         made.append(kernel)
 
     monkeypatch.setattr(KernelSpec, "__init__", noting)

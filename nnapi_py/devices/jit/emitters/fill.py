@@ -29,7 +29,7 @@ def fill_rows(rows: View, value: float) -> Iterator[KernelCall]:
 
 @functools.cache
 def _kernel(unit: int) -> KernelSpec:
-    return KernelSpec(emit_fill, unit)
+    return KernelSpec(emit_fill, unit=unit)
 
 
 def emit_fill(target: Target, unit: int) -> Source:

@@ -18,23 +18,33 @@ from nnapi_py.devices.jit.codegen.target import Target
 from nnapi_py.devices.jit.expressions.views import Address, View
 
 WORD = 8
+# The arguments that a description shows field by field.
+_RECORDS = {"gemm", "depthwise", "window"}
 
 
 class KernelSpec:
-    """A kernel that is yet to be emitted, by `emit(target, *arguments)`.
+    """A kernel that is yet to be emitted, by `emit(target, **arguments)`.
 
     Its description is the reprs of the arguments. They show all that the code depends on, so
     kernels with one description are the same kernel, in this model or in any other.
     """
 
-    def __init__(self, emit: Callable[..., Source], *arguments: Any) -> None:
+    def __init__(self, emit: Callable[..., Source], **arguments: Any) -> None:
         self._emit, self._arguments = emit, arguments
-        name = emit.__name__.removeprefix("emit_")
-        self.description = f"{name}({', '.join(map(repr, arguments))})"
+        self.description = "\n".join((emit.__name__.removeprefix("emit_"), *_lines(arguments)))
 
     def emit(self, target: Target) -> Source:
         """Generate the LLVM IR."""
-        return self._emit(target, *self._arguments)
+        return self._emit(target, **self._arguments)
+
+
+def _lines(arguments: dict[str, Any], indent: str = "  ") -> Iterator[str]:
+    for name, value in arguments.items():
+        if name in _RECORDS:
+            yield f"{indent}{name}:"
+            yield from _lines(value._asdict(), indent + "  ")
+        elif value is not None:
+            yield f"{indent}{name}: {value!r}".replace(": \n", ":\n")
 
 
 class KernelCall(NamedTuple):

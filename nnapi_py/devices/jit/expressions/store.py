@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import count
 from typing import TypeAlias
 
 import numpy as np
@@ -134,13 +135,13 @@ class Store:
 
     def listing(self) -> Iterator[str]:
         """A line for each term, and one for the store."""
-        names: dict[Expression, str] = {}
+        names, numbers = dict[Expression, str](), count()
         for term in self.terms:
             operands = [names[operand] for operand in term.operands]
             if term.name in ("number", "read"):
                 names[term] = term.detail or operands[0]
                 continue
-            names[term] = f"%{len(names)}"
+            names[term] = f"%{next(numbers)}"
             detail = repr(self.loads[term]) if isinstance(term, Load) else term.detail
             details = ", ".join([*operands, detail] if detail else operands)
             yield f"{names[term]}: {type_name(term.dtype)} = {term.name} {details}".rstrip()
@@ -149,4 +150,4 @@ class Store:
         yield f"store {names[self.value]}, {self.destination!r}{offset}{sums}"
 
     def __repr__(self) -> str:
-        return "{\n" + "".join(f"  {line}\n" for line in self.listing()) + "}"
+        return "".join(f"\n    {line}" for line in self.listing())

@@ -172,6 +172,10 @@ class View:
         array = self.array[entries if ... in entries else (*entries, ...)]
         return View(self.buffer, array, self.encoding)
 
+    def part(self, start: Dims, shape: Dims) -> View:
+        """The block of this shape that starts at an index. It is quicker than slicing."""
+        return _Part(self, start, shape)
+
     def along(self, axis: int, part: slice | int) -> View:
         """Index one axis."""
         return self[(slice(None),) * (axis % len(self.shape)) + (part,)]
@@ -194,6 +198,20 @@ class View:
         """All that a kernel's code may depend on: neither the address nor the zero point."""
         text = f"{type_name(self.encoding.dtype)}{list(self.shape)}"
         return f"{text} strides {list(self.strides)}" + " by row" * bool(self.row_offsets)
+
+
+class _Part(View):
+    """A schedule has thousands of these, and asks few of them for more than their address."""
+
+    def __init__(self, whole: View, start: Dims, shape: Dims) -> None:
+        self.buffer, self._offset = whole.address(start)
+        self.shape, self.strides, self.encoding = shape, whole.strides, whole.encoding
+        self._whole, self._start = whole, start
+
+    @cached_property
+    def array(self) -> Array:  # type: ignore[override]
+        ends = map(operator.add, self._start, self.shape)
+        return self._whole.array[tuple(map(slice, self._start, ends))]
 
 
 def address_of(array: Array) -> int:

@@ -46,7 +46,7 @@ class LineBuffer:
         self._view = View.new(shape, encoding, Storage.SCRATCH)
         before = stage.window.columns.before
         self._columns = slice(max(before, 0), max(before, 0) + stage.source.shape[2])
-        self._first_column = max(-before, 0)
+        self._shown = self._view[:, :, max(-before, 0) :]
         self._padding = stage.padding + encoding.zero_point
 
     def clear(self) -> Iterator[KernelCall]:
@@ -67,14 +67,15 @@ class LineBuffer:
         else:
             new, self._first_row = wanted, wanted.start
         self._part, self._held = (image, channels), wanted
+        left, width = self._columns.start, self._stage.source.shape[2]
         while new:
             slot = self._slot(new.start)
             run, new = new[: self._slots - slot], new[self._slots - slot :]
-            yield run, self._view[:, slot : slot + len(run), self._columns, : len(channels)]
+            yield run, self._view.part((0, slot, left, 0), (1, len(run), width, len(channels)))
 
     def showing(self, rows: range) -> View:
         """Rows that were loaded, from the first pixel that the stage reads on."""
-        view = self._view[:, :, self._first_column :]
+        view = self._shown.part((0, 0, 0, 0), self._shown.shape)
         view.row_offsets = [self._slot(row) * view.strides[1] for row in rows]
         return view
 

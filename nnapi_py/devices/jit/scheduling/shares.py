@@ -188,7 +188,8 @@ class _Pipeline:
         for image, all_rows, all_channels in parts:
             for channels in _cut(all_channels, self._channels):
                 for rows in _cut(all_rows, self._rows):
-                    destination = output[image : image + 1, _slice(rows), :, _slice(channels)]
+                    shape = 1, len(rows), output.shape[2], len(channels)
+                    destination = output.part((image, rows.start, 0, channels.start), shape)
                     yield from self._produce(last, _Part(image, rows, channels), destination)
 
     def _produce(self, position: int, part: _Part, destination: View) -> Iterator[KernelCall]:

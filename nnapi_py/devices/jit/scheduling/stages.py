@@ -72,11 +72,11 @@ class Loops(Stage):
 
 
 def _loops(store: Store) -> KernelSpec:
-    return KernelSpec(emit_loops, store)
+    return KernelSpec(emit_loops, store=store)
 
 
 def _rows(store: Store) -> KernelSpec:
-    return KernelSpec(emit_rows, store)
+    return KernelSpec(emit_rows, store=store)
 
 
 class WindowStage(Stage, ABC):
@@ -159,7 +159,7 @@ class DenseStage(WindowStage):
         for offset, panels, size in self._blocks(channels):
 
             def specify(store: Store, size: int = size) -> KernelSpec:
-                return KernelSpec(emit_gemm, gemm, source, store, size)
+                return KernelSpec(emit_gemm, gemm=gemm, source=source, channels=size, store=store)
 
             kernel, store = self._kernel((width, size), specify, destination)
             channel = first + offset
@@ -186,7 +186,13 @@ class DepthwiseStage(WindowStage):
         for offset, vectors, lanes in self._blocks(channels):
 
             def specify(store: Store, lanes: int = lanes) -> KernelSpec:
-                return KernelSpec(emit_depthwise, self._depthwise, source, store, lanes)
+                return KernelSpec(
+                    emit_depthwise,
+                    depthwise=self._depthwise,
+                    source=source,
+                    lanes=lanes,
+                    store=store,
+                )
 
             kernel, store = self._kernel(lanes, specify, destination)
             channel = origin[3] + offset

@@ -73,7 +73,9 @@ class WinogradStage(WindowStage):
         method, bias, side = self._layer.method, self._layer.bias, self.row_multiple
         whole, rest = divmod(rows, side)
         squares = whole + bool(rest)
-        kernel = KernelSpec(emit_winograd_inputs, method, source, self._inputs)
+        kernel = KernelSpec(
+            emit_winograd_inputs, method=method, source=source, spectra=self._inputs
+        )
         addresses = [source.address(), self._inputs.address()]
         yield KernelCall(kernel, [squares], addresses, source.row_offsets)
         outputs = self._outputs[..., :channels]
@@ -86,7 +88,14 @@ class WinogradStage(WindowStage):
         for first, count, height in (0, whole, side), (whole, 1, rest):
 
             def specify(store: Store, height: int = height) -> KernelSpec:
-                return KernelSpec(emit_winograd_outputs, method, height, outputs, bias, store)
+                return KernelSpec(
+                    emit_winograd_outputs,
+                    method=method,
+                    height=height,
+                    spectra=outputs,
+                    bias=bias,
+                    store=store,
+                )
 
             if count and height:
                 kernel, store = self._kernel((height, channels), specify, destination)
