@@ -49,7 +49,8 @@ class CodeCache:
         if self._folder is None:
             return
         try:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for folder in self._folder.parent, self._folder:
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             named = {_name(key): code for key, code in entries.items()}
             for name, code in named.items():
                 _write(self._folder / name, code)
