@@ -17,6 +17,9 @@ FORMAT_VERSION = 1
 _MAX_BYTES = 64 << 20
 # What one more step costs the executor.
 _HANDOVER_SECONDS = 5e-6
+# A key has its parameters as version 1 lists them, and newer ones only if they are set.
+_FIELD_ORDER = dict.fromkeys(("SOFTMAX", "LOG_SOFTMAX"), ("beta", "axis"))
+_NEWER_FIELDS = {"input_quantization", "end_is_offset"}
 
 
 def operation_key(node: Node) -> str:
@@ -30,7 +33,9 @@ def operation_key(node: Node) -> str:
         for value in node.inputs
     ]
     outputs = [value.type.code.name for value in node.outputs]
-    return f"{node.kind.name}({types(inputs)}; {parameters(node)}) -> {types(outputs)}"
+    values, name = vars(node.op), node.kind.name
+    fields = [x for x in _FIELD_ORDER.get(name, values) if x not in _NEWER_FIELDS or values[x]]
+    return f"{name}({types(inputs)}; {parameters(node, fields)}) -> {types(outputs)}"
 
 
 @dataclass

@@ -1,5 +1,7 @@
 """A graph as lines of text."""
 
+from collections.abc import Iterable
+
 from nnapi_py.core.text import printable
 from nnapi_py.ir.control_flow import Nested
 from nnapi_py.ir.graph import Graph, Node, Value
@@ -13,12 +15,13 @@ def value_names(graph: Graph) -> dict[Value, str]:
     }
 
 
-def parameters(node: Node) -> str:
-    """'activation=RELU', and so on for each."""
+def parameters(node: Node, fields: Iterable[str] | None = None) -> str:
+    """Format a node's parameters, or only these, as in 'activation=RELU, axis=1'."""
     if not node.is_resolved:
         return "resolved at the run"
-    pairs = [(field, value) for field, value in vars(node.op).items() if type(value) is not Graph]
-    return ", ".join(f"{field}={getattr(value, 'name', value)}" for field, value in pairs)
+    values = vars(node.op)
+    shown = (x for x in (values if fields is None else fields) if type(values[x]) is not Graph)
+    return ", ".join(f"{x}={getattr(values[x], 'name', values[x])}" for x in shown)
 
 
 def as_text(graph: Graph) -> list[str]:

@@ -13,6 +13,7 @@ from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.settings import Settings
 from nnapi_py.ops.activation import Logistic, Tanh
 from nnapi_py.ops.arithmetic import Add
+from nnapi_py.ops.softmax import Softmax
 from tests.graphs import (
     FakeDevice,
     assert_as_interpreted,
@@ -77,6 +78,11 @@ def test_a_profile_of_version_1_still_decides():
     program = compiled(convolution_chain(Tanh()), *devices, scheduler="heft", profile=path)
     assert [placement.device for placement in program.placements()] == ["b", "a"]
     assert Profile.load(path).devices["b"].transfer_seconds_per_byte == 2e-10
+
+
+def test_the_key_of_a_softmax_is_that_of_version_1():
+    (node,) = resolved(chain(Softmax)).nodes
+    assert "; beta=1.0, axis=-1)" in operation_key(node)
 
 
 def test_an_operation_with_no_time_goes_by_preference(split_by_heft):
