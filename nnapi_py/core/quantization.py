@@ -95,6 +95,8 @@ def activation_range(activation: FuseCode, operand: OperandType) -> tuple[float,
     """The least and the greatest stored value that a fused activation lets through."""
     if not operand.is_quantized:
         return ACTIVATION_RANGES[activation]
+    if operand.channels:  # only QUANTIZE gives such a result, and it has no activation
+        return np.iinfo(operand.dtype).min, np.iinfo(operand.dtype).max
     low, high = quantize(np.array(ACTIVATION_RANGES[activation], np.float32), operand)
     return int(low), int(high)
 

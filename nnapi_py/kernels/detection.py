@@ -153,16 +153,22 @@ def detection_postprocessing(
 
 @kernel(NonMaxSuppression)
 def non_max_suppression(
-    op: NonMaxSuppression, boxes: TypedArray, scores: TypedArray, out: list[TypedArray]
+    op: NonMaxSuppression,
+    boxes: TypedArray,
+    scores: TypedArray,
+    *thresholds: TypedArray,
+    out: list[TypedArray],
 ) -> list[Array]:
+    most_overlap, least_score = (each.data.item() for each in thresholds)
+
     def penalty(scores: Array, overlap: Array) -> tuple[Array, Array]:
         overlap = np.nan_to_num(overlap)  # of two boxes with no area
         if op.sigma:
             scores = scores * np.exp(-0.5 / op.sigma * overlap * overlap)
-        return scores, (overlap >= op.iou_threshold) | (scores <= op.score_threshold)
+        return scores, (overlap >= most_overlap) | (scores <= least_score)
 
     upright = np.sort(boxes.data.reshape(-1, 2, 2), 1).reshape(-1, 4)
-    candidates = np.flatnonzero(scores.data > op.score_threshold)
+    candidates = np.flatnonzero(scores.data > least_score)
     suppress = Suppression(penalty, op.limit, ties_by_index=True)
     kept, kept_scores = suppress(upright, scores.data, candidates)
     margin = 0, op.limit - len(kept)

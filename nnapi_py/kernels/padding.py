@@ -1,7 +1,5 @@
 """Surrounds a tensor with a margin."""
 
-from bisect import bisect_left
-
 import numpy as np
 
 from nnapi_py.core.types import Array
@@ -26,15 +24,7 @@ def mirror_pad(op: MirrorPad, x: TypedArray, out: TypedArray) -> Array:
 
 @kernel(InteriorPad)
 def interior_pad(op: InteriorPad, x: TypedArray, value: TypedArray, out: TypedArray) -> Array:
-    sources, targets = [], []
-    for count, size, low, gap in zip(
-        x.data.shape, out.data.shape, op.before, op.between, strict=True
-    ):
-        places = range(low, low + count * (gap + 1), gap + 1)
-        first, stop = bisect_left(places, 0), bisect_left(places, size)
-        sources.append(slice(first, stop))
-        kept = places[first:stop] or range(0)
-        targets.append(slice(kept.start, kept.stop, kept.step))
+    sources, targets = op.meetings(x.data.shape, out.data.shape)
     padded = np.full_like(out.data, value.data.reshape(()))
     padded[*targets] = x.data[*sources]
     return padded

@@ -89,6 +89,12 @@ class Cast(Conversion, code=OperationCode.CAST, level=3):
         return OperandType(code, scale=1.0)
 
     @decomposition(exact=always)
+    def of_real_part(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
+        if x.type.code is not COMPLEX64 or out.code in (COMPLEX64, BOOL8):
+            return None
+        return b.cast(b.real(x), out=out)
+
+    @decomposition(exact=always)
     def as_select(self, b: Builder, x: Symbol, out: OperandType) -> Symbol | None:
         return (
             b.select(x, b.constant([1], out), b.constant([0], out))

@@ -1,5 +1,6 @@
 """Padding, with a constant or a mirror image."""
 
+from bisect import bisect_left
 from enum import IntEnum
 from typing import Any, cast
 
@@ -118,6 +119,16 @@ class InteriorPad(Rearrangement, name="INTERIOR_PAD"):
 
     forms = (Form((INPUT, tensor("value"), row("before"), row("after"), row("between"))),)
     types = or_any_type()
+
+    def meetings(self, x: Dims, out: Dims) -> tuple[list[slice], list[slice]]:
+        """Return the subscript of the elements that are kept, and that of their places."""
+        sources, targets = [], []
+        for count, size, low, gap in zip(x, out, self.before, self.between, strict=True):
+            places = range(low, low + count * (gap + 1), gap + 1)
+            sources.append(slice(bisect_left(places, 0), bisect_left(places, size)))
+            kept = places[sources[-1]] or range(0)
+            targets.append(slice(kept.start, kept.stop, kept.step))
+        return sources, targets
 
     def infer(self, x: OperandType, value: OperandType) -> Dims:
         require(value.size == 1, f"the value is {value}; expected one element")

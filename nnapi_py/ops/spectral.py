@@ -1,10 +1,13 @@
 """The Fourier transform and complex numbers, which TFLite has and NNAPI lacks."""
 
+import math
+
 import numpy as np
 
 from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.decomposition import REAL, Builder, Symbol, always, decomposition
 from nnapi_py.declare.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, typings
 from nnapi_py.declare.op import Op
 from nnapi_py.declare.slots import Form, R, tensor, vector
@@ -31,6 +34,12 @@ class Rfft2D(Op, name="RFFT2D"):
         return (*x.dims[:-2], height, width // 2 + 1)
 
 
+def complex_parts(b: Builder, x: Symbol) -> list[Symbol]:
+    """Return the real and the imaginary parts of a complex64 tensor."""
+    pairs = b.bitcast(b.reshape(x, shape=(-1,)), item_size=4, out=REAL)
+    return [b.reshape(part, shape=x.type.dims) for part in b.split(pairs, axis=1, count=2)]
+
+
 class ComplexPart(Op):
     """A real number from each complex one."""
 
@@ -44,10 +53,28 @@ class ComplexPart(Op):
 class ComplexAbs(ComplexPart, name="COMPLEX_ABS"):
     """The magnitude."""
 
+    @decomposition()
+    def as_hypotenuse(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        """It squares only the ratio of the parts, which can neither overflow nor matter if tiny."""
+        real, imaginary = (b.abs(part) for part in complex_parts(b, x))
+        large, small = b.maximum(real, imaginary), b.minimum(imaginary, real)
+        ratio = b.select(b.equal(small, large), 1.0, b.div(small, large))
+        length = b.mul(large, b.sqrt(b.add(b.mul(ratio, ratio), 1.0)))
+        is_infinite = b.logical_or(b.equal(real, math.inf), b.equal(imaginary, math.inf))
+        return b.select(is_infinite, math.inf, length)
+
 
 class Real(ComplexPart, name="REAL"):
     """The real part."""
 
+    @decomposition(exact=always)
+    def as_slice(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        return complex_parts(b, x)[0]
+
 
 class Imag(ComplexPart, name="IMAG"):
     """The imaginary part."""
+
+    @decomposition(exact=always)
+    def as_slice(self, b: Builder, x: Symbol, out: OperandType) -> Symbol:
+        return complex_parts(b, x)[1]

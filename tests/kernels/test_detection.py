@@ -205,6 +205,8 @@ def test_of_equal_detections_the_earlier_anchor_comes_first(use_regular_nms):
 def test_non_max_suppression_takes_the_first_of_equals_and_a_flat_box_once():
     boxes = tensor([[5, 5, 5, 5], [1, 1, 0, 0], [0, 0, 1, 1], [2, 2, 3, 3]])
     out = [type_of(np.int32), type_of(np.float32), type_of(np.int32)]
-    op = NonMaxSuppression(limit=5, score_threshold=0.25)
-    indices, scores, count = run_op(op, boxes, tensor([1, 0.5, 0.5, 0.25]), out=out)
+    op = NonMaxSuppression(limit=5)
+    indices, scores, count = run_op(
+        op, boxes, tensor([1, 0.5, 0.5, 0.25]), tensor(0.5), tensor(0.25), out=out
+    )
     assert (indices.tolist(), scores.tolist(), count) == ([0, 1, 0, 0, 0], [1, 0.5, 0, 0, 0], 2)

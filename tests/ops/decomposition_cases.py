@@ -283,7 +283,34 @@ _RESIZE = unary(
     layout=tuple(Layout),
 )
 _FLOAT_CELLS = [name for name, kind in BY_NAME.items() if issubclass(kind, RnnCell | FloatLstmCell)]
+
+
+def complex_part(rng, kind):
+    parts = [0, -0.0, 1.5, -3e-30, 2e30, np.inf, np.nan, *rng.normal(size=4)]
+    pairs = rng.choice(np.float32(parts), (*some_shape(rng), 2))
+    return kind(), [tensor(pairs.view(np.complex64)[..., 0])], [tensor(0).type.with_shape(None)]
+
+
+def any_cast(rng, kind):
+    plain = conversion(("bool", "bool", "float32", "int32"), ("bool", "float32", "int32", "uint8"))
+    return pick(rng, plain, plain, complex_part)(rng, kind)
+
+
+def suppression(rng, kind):
+    count = rng.integers(1, 20)
+    # Whole numbers give equal scores, equal boxes and boxes with no area.
+    boxes, scores = rng.integers(0, 5, (count, 4)), rng.integers(0, 8, count) / 8
+    sigma = pick(rng, 0.0, 0.5)
+    scores += rng.uniform(0, 0.1, count) * bool(sigma)
+    inputs = boxes, scores, pick(rng, 0, 0.3, 1), pick(rng, -np.inf, 0.25)
+    outputs = [tensor(0, dtype).type.with_shape(None) for dtype in ("int32", "float32", "int32")]
+    op = kind(limit=int(rng.integers(1, 9)), sigma=sigma)
+    return op, [tensor(each, "float32") for each in inputs], outputs
+
+
 _BY_NAME = {
+    **dict.fromkeys(("REAL", "IMAG", "COMPLEX_ABS"), complex_part),
+    "NON_MAX_SUPPRESSION": suppression,
     **dict.fromkeys(("ABS", "NEG"), elementwise(dtypes=(*REALS, "int32"))),
     **dict.fromkeys(("CEIL", "SIGN", "COS"), elementwise(dtypes=FLOATS)),
     **dict.fromkeys(("FLOOR_DIV", "FLOOR_MOD"), nonzero_divisor),
@@ -293,7 +320,7 @@ _BY_NAME = {
     "GELU": elementwise(approximate=(False, True)),
     "PRELU": elementwise(2),
     "SUB": elementwise(2, (*REALS, "int32"), activation=tuple(FuseCode)),
-    "CAST": conversion(("bool", "bool", "float32", "int32"), ("bool", "float32", "int32", "uint8")),
+    "CAST": any_cast,
     "QUANTIZE": conversion(REALS, ("uint8", "int8")),
     **dict.fromkeys(("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"), batch_blocks),
     "SELECT": select,

@@ -175,7 +175,7 @@ class OperationMethods(ControlFlowMethods):
         """a * b."""
     def neg(self, x: TensorLike, *, quantization: Quantization = None) -> Tensor:
         """-x."""
-    def non_max_suppression(self, boxes: TensorLike, scores: TensorLike, limit: int, *, iou_threshold: float = 0.5, score_threshold: float = 0, sigma: float = 0) -> list[Tensor]:
+    def non_max_suppression(self, boxes: TensorLike, scores: TensorLike, iou_threshold: TensorLike, score_threshold: TensorLike, limit: int, *, sigma: float = 0) -> list[Tensor]:
         """The indexes and scores of up to `limit` boxes, best first and padded with 0; and their count."""
     def not_equal(self, a: TensorLike, b: TensorLike) -> Tensor:
         """a != b."""

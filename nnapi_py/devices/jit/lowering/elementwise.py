@@ -17,7 +17,7 @@ from nnapi_py.devices.jit.expressions.ir import (
     plus,
 )
 from nnapi_py.devices.jit.lowering.numbers import TypedExpression, from_real
-from nnapi_py.ops import Op, activation, arithmetic, comparison, conversion, unary
+from nnapi_py.ops import Op, activation, arithmetic, bitwise, comparison, conversion, unary
 
 
 def _primitive(name: str) -> Callable[..., Expression]:
@@ -137,5 +137,27 @@ def cast(op: conversion.Cast, out: OperandType, x: TypedExpression) -> Expressio
 
 def wrapping_cast(op: Op, out: OperandType, x: TypedExpression) -> Expression:
     """Keep the low bits of the stored integers."""
-    stored = plus(x.numbers, x.type.zero_point).cast(out.dtype)
+    return _low_bits(plus(x.numbers, x.type.zero_point), out)
+
+
+def _low_bits(integers: Expression, out: OperandType) -> Expression:
+    stored = integers.cast(out.dtype)
     return plus(stored.cast(INT32), -out.zero_point) if out.is_quantized else stored
+
+
+def _shift_left(a: Expression, b: Expression, bits: int) -> Expression:
+    return (a << (b & bits - 1)).where((b >= 0) & (b < bits), 0)
+
+
+_BITWISE: dict[type[Op], Callable[[Expression, Expression, int], Expression]] = {
+    bitwise.BitwiseAnd: lambda a, b, bits: a & b,
+    bitwise.BitwiseXor: lambda a, b, bits: a ^ b,
+    bitwise.LeftShift: _shift_left,
+    bitwise.RightShift: lambda a, b, bits: a >> b.at_least(0).at_most(bits - 1),
+}
+
+
+def on_bits(op: bitwise.Bitwise, out: OperandType, *inputs: TypedExpression) -> Expression:
+    """Apply a bitwise operation to the stored integers."""
+    a, b = (plus(x.numbers, x.type.zero_point) for x in inputs)
+    return _low_bits(_BITWISE[type(op)](a, b, 8 * out.dtype.itemsize), out)

@@ -12,15 +12,16 @@ from nnapi_py.core.shapes import Dims
 from nnapi_py.declare.vectors import with_axis
 from nnapi_py.devices.jit.expressions.encoding import Read
 from nnapi_py.devices.jit.expressions.store import Store
-from nnapi_py.devices.jit.expressions.views import View
+from nnapi_py.devices.jit.expressions.views import Encoding, Storage, View
 from nnapi_py.devices.jit.lowering.numbers import TypedExpression
 from nnapi_py.devices.jit.lowering.quantized import joined
 from nnapi_py.devices.jit.lowering.scope import Scope
 from nnapi_py.ir.graph import Node, Value
 from nnapi_py.ops import Op
 from nnapi_py.ops.blocks import DepthToSpace, SpaceToDepth
+from nnapi_py.ops.conversion import Bitcast
 from nnapi_py.ops.joining import Concatenation, Pack, Splitting
-from nnapi_py.ops.padding import Pad, Padding, PadV2
+from nnapi_py.ops.padding import InteriorPad, Pad, Padding, PadV2
 from nnapi_py.ops.rearrangement import BroadcastTo, ChannelShuffle, Reverse, Tile, Transpose
 from nnapi_py.ops.reshaping import Reshaping
 from nnapi_py.ops.slicing import Slicing
@@ -123,6 +124,28 @@ def _pad(scope: Scope, op: Padding, node: Node) -> None:
     scope.builder.copy(x, inside)
 
 
+def _pad_interior(scope: Scope, op: InteriorPad, node: Node) -> None:
+    (output,) = node.outputs
+    (x, value), padded = (
+        (scope.view_as(each, output.type) for each in node.reads),
+        scope.view(output),
+    )
+    sources, targets = op.meetings(x.shape, padded.shape)
+    scope.builder.copy(value.reshape().broadcast_to(padded.shape), padded)
+    if (kept := x[*sources]).array.size:
+        scope.builder.copy(kept, padded[*targets])
+
+
+def _bitcast(scope: Scope, op: Bitcast, node: Node) -> None:
+    (x,), (output,) = node.reads, node.outputs
+    source, stored = scope.view(x), Encoding.of(x.type)
+    if source.encoding != stored or not source.array.flags.c_contiguous:
+        source, given = View.new(source.shape, stored, Storage.ARENA), source
+        scope.builder.copy(given, source)
+    elements = source.array.reshape(-1).view(output.type.dtype).reshape(output.type.dims)
+    scope.alias(output, View(source.buffer, elements, Encoding.of(output.type)))
+
+
 MOVES: dict[type[Op], Move] = {
     Reshaping: _reshape,
     Transpose: _transpose,
@@ -138,4 +161,6 @@ MOVES: dict[type[Op], Move] = {
     Splitting: _split,
     Pad: _pad,
     PadV2: _pad,
+    InteriorPad: _pad_interior,
+    Bitcast: _bitcast,
 }

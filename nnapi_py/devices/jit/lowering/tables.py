@@ -16,6 +16,7 @@ from nnapi_py.devices.jit.lowering.updates import UPDATES
 from nnapi_py.ir.graph import Node
 from nnapi_py.ops import Op
 from nnapi_py.ops.activation import Clamp
+from nnapi_py.ops.bitwise import Bitwise
 from nnapi_py.ops.comparison import Select
 from nnapi_py.ops.conversion import Cast, Conversion, WrappingCast
 from nnapi_py.ops.reshaping import Reshaping
@@ -29,6 +30,7 @@ LAYERS = layers.LAYERS | POOLS
 _TYPED: dict[type[Op], Callable[..., Expression]] = {
     Cast: elementwise.cast,
     WrappingCast: elementwise.wrapping_cast,
+    Bitwise: elementwise.on_bits,
     Select: quantized.select,
 }
 
