@@ -146,3 +146,18 @@ def test_a_dump_has_the_schedule_the_ir_and_the_assembly(tmp_path):
     assert "= multiply" in schedule
     assert "fmul" in ir
     assert "kernel0:" in assembly
+
+
+def test_a_deep_expression_within_a_reduction():
+    def chain(m, x):
+        total = x
+        for step in range(23):
+            total = m.add(total, x, quantization=(1.1 + step, 3))
+        return m.reduce_max(total, [1], keep_dims=True)
+
+    x = RNG.integers(0, 256, (3, 40), np.uint8)
+    model = build(chain, x, scale=1)
+    assert len(steps(listing(model))) == 1
+    np.testing.assert_equal(
+        *(model.compile(f"nnapi-{name}").run(x) for name in ("jit", "reference"))
+    )

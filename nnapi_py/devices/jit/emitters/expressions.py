@@ -73,7 +73,7 @@ class Point(NamedTuple):
 
     def write(self) -> None:
         """Compute and store one vector."""
-        view, value = self.store.destination, self.value(self.store.value)
+        view, value = self.store.destination, self._in_order(self.store.value)
         if self.lanes == 1 or view.is_adjacent(self.vector_axis):
             memory.store(self._address(view, self.store.offset), value, self.lanes)
             return
@@ -84,6 +84,10 @@ class Point(NamedTuple):
         """A term here, computed once for all the points at which it is the same."""
         where = [str(self.at[axis]) for axis in self.store.axes[term]]
         return self.kernel.remember((term, *where), lambda: self._emit(term))
+
+    def _in_order(self, term: Expression) -> Register:
+        """Like `value`, without a recursion as deep as the expression."""
+        return [self.value(each) for each in term.terms(within_reductions=False)][-1]
 
     def _emit(self, term: Expression) -> Register:
         vector = Type(memory.element_of(term.dtype), self.width)
@@ -154,7 +158,7 @@ class Point(NamedTuple):
             for inner in self.sweep(axes[0], 1 if axes[1:] else len(totals), totals):
                 turn = inner._accumulate(term, axes[1:], totals, turn)
             return turn
-        value = self.value(term.operands[0])
+        value = self._in_order(term.operands[0])
         if self.vector_axis - len(self.shape) in term.axes and self.lanes < self.width:
             is_used = self.kernel.sequence(INT32, range(self.width)) < self.lanes
             value = value.where(is_used, _identity(term))

@@ -139,12 +139,13 @@ class Expression:
         """The same bits as another type."""
         return Expression("bitcast", dtype, self)
 
-    def terms(self) -> list[Expression]:
+    def terms(self, *, within_reductions: bool = True) -> list[Expression]:
         """Itself and all that it is made of, each once and after its operands."""
         found: dict[Expression, None] = {}
         pending = [self]
         while pending:
-            if missing := [term for term in pending[-1].operands if term not in found]:
+            is_leaf = not within_reductions and isinstance(pending[-1], Reduce)
+            if missing := [t for t in pending[-1].operands if t not in found and not is_leaf]:
                 pending += reversed(missing)
             else:
                 found[pending.pop()] = None
