@@ -45,6 +45,6 @@ def trace(
                 results.append(b.reshape(x, shape=wanted.dims, out=wanted))
             else:
                 results.append(x)
-    except Error:
+    except (Error, OverflowError):  # the latter for a number that the type cannot hold
         return None
     return b.finish([x for x in tensors if x], results)

@@ -9,9 +9,11 @@ from nnapi_py.formats.tflite.reader import read
 from nnapi_py.formats.tflite.schema import schema_for
 from tests.formats.authored import colours, tally
 from tests.formats.flatbuffer import flatbuffer, load, pack, run, run_litert
-from tests.formats.operator_cases import CASES
+from tests.formats.operator_cases import CASES, HYBRID_CASES
+from tests.formats.rare_operator_cases import RARE_CASES
 from tests.formats.test_operators import (
     KERNELS,
+    OPTIMISED,
     RUNS,
     assert_same,
     first_operator,
@@ -54,15 +56,32 @@ def assert_runs_alike(model, content, *inputs):
     assert_same(got, model.compile("nnapi-reference").run(*inputs), 1e-4)
 
 
-@pytest.mark.parametrize("case", CASES, ids=first_operator)
+@pytest.mark.parametrize("case", [*CASES, *RARE_CASES], ids=first_operator)
 def test_loading_and_saving_keeps_an_operators_results(tmp_path, saved, case):
-    arrays, kernels = case[0].arrays, KERNELS[first_operator(case)]
-    expected = run_litert(flatbuffer(*case), arrays, RUNS, kernels)
-    for variant in (case, with_unknown_batch(case)):
-        content = saved(load(tmp_path, flatbuffer(*variant)))
-        assert_same(run(tmp_path, content, arrays, RUNS), expected)
-        if variant is case:
-            assert_same(run_litert(content, arrays, RUNS, kernels), expected)
+    model = load(tmp_path, flatbuffer(*case))
+    if any(x.kind.name == "ROUND_TO_BFLOAT16" for x in model._spec.operations):
+        with pytest.raises(nn.Error, match="BFLOAT16"):
+            saved(model)
+        return
+    has_blocks = any("quantization" in tensor.fields for tensor in case[0].tensors)
+    arrays, kernels = case[0].arrays, OPTIMISED if has_blocks else KERNELS[first_operator(case)]
+    expected, content = run_litert(flatbuffer(*case), arrays, RUNS, kernels), saved(model)
+    assert_same(run(tmp_path, content, arrays, RUNS), expected)
+    assert_same(run_litert(content, arrays, RUNS, kernels), expected)
+
+
+@pytest.mark.parametrize("case", CASES, ids=first_operator)
+def test_loading_and_saving_keeps_an_unknown_batch(tmp_path, saved, case):
+    original, arrays = flatbuffer(*with_unknown_batch(case)), case[0].arrays
+    content = saved(load(tmp_path, original))
+    assert_same(run(tmp_path, content, arrays, RUNS), run(tmp_path, original, arrays, RUNS))
+
+
+@pytest.mark.parametrize("case", HYBRID_CASES, ids=first_operator)
+def test_a_hybrid_operator_keeps_its_results(tmp_path, saved, case):
+    original, arrays = flatbuffer(*case), case[0].arrays
+    content = saved(load(tmp_path, original))
+    assert_same(run_litert(content, arrays, RUNS), run(tmp_path, original, arrays, RUNS), 1e-4)
 
 
 def test_signatures_share_their_variables_as_before(tmp_path, saved):
@@ -130,6 +149,13 @@ def test_an_nchw_network_is_transposed_only_at_its_ends(saved):
     inner = ["CONV_2D", "RELU", "CONV_2D", "ADD", "MUL", "MAX_POOL_2D"]
     assert operators(content) == ["TRANSPOSE", *inner, "TRANSPOSE"]
     assert_runs_alike(model, content, normal(1, 3, 8, 8))
+
+
+def test_an_input_is_not_taken_for_the_transposition_that_cancels_on_it(saved):
+    model = nn.Model()
+    x = model.input([2, 3])
+    model.output(model.transpose(model.relu(model.transpose(model.transpose(x, [1, 0]), [1, 0]))))
+    assert_runs_alike(model, saved(model), normal(2, 3))
 
 
 def test_unknown_sizes_stay_open(saved):

@@ -40,7 +40,7 @@ CODES = {
 # The ranges of the integers that are held in 8 bits.
 NARROW_RANGES = {"INT4": (-8, 7), "UINT4": (0, 15), "INT2": (-2, 1)}
 # A dense, symmetric constant of these stays packed instead.
-_PACKED_CODES = {"INT4": OperandCode.TENSOR_QUANT4_SYMM, "INT2": OperandCode.TENSOR_QUANT2_SYMM}
+PACKED_CODES = {"INT4": OperandCode.TENSOR_QUANT4_SYMM, "INT2": OperandCode.TENSOR_QUANT2_SYMM}
 # By the stored dtype, and whether there are zero points.
 _PER_CHANNEL_CODES = {
     (row.dtype, row.has_zero_points): code for code, row in WEIGHT_FORMATS.items() if row.bits >= 8
@@ -90,8 +90,8 @@ def operand_type(tensor: StoredTensor, shape: Shape) -> OperandType:
     if ELEMENTS[code].is_quantized:
         made = _quantized(tensor, made)
     may_be_packed = is_constant(tensor) and not (tensor.sparsity or tensor.zero_points.any())
-    if tensor.element in _PACKED_CODES and may_be_packed and shape == tensor.shape:
-        made = replace(made, code=_PACKED_CODES[tensor.element])
+    if tensor.element in PACKED_CODES and may_be_packed and shape == tensor.shape:
+        made = replace(made, code=PACKED_CODES[tensor.element])
     if tensor.blocks:
         made = replace(made, scale=0.0, channels=None, blocks=_blocks(tensor.blocks, made))
     return made
@@ -147,8 +147,8 @@ def _widened(data: Array, element: str) -> Array:
         )
     if element == "UINT4":
         return _widened(data, "INT4") & 0xF
-    if element in _PACKED_CODES:
-        row = WEIGHT_FORMATS[_PACKED_CODES[element]]
+    if element in PACKED_CODES:
+        row = WEIGHT_FORMATS[PACKED_CODES[element]]
         return row.unpack(data.view(np.int8), (data.size * 8 // row.bits,))
     return data
 

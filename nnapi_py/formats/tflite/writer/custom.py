@@ -12,7 +12,7 @@ from nnapi_py.ops.arithmetic import Add, Mul
 from nnapi_py.ops.comparison import Less, Select
 from nnapi_py.ops.conversion import Cast
 from nnapi_py.ops.joining import Concatenation
-from nnapi_py.ops.reshaping import ExpandDims
+from nnapi_py.ops.padding import Pad
 from nnapi_py.ops.slicing import Slice
 
 
@@ -34,11 +34,10 @@ def _for_one_image(
     step: PendingStep, scores: Operand, deltas: Operand, anchors: Operand
 ) -> list[Operand]:
     op, classes = step.op, (scores.type.shape or (None,))[-1]
-    per_box = 1 if op.use_regular_nms else op.max_classes_per_detection
-    if classes is None or per_box >= classes:
-        raise BadDataError(f"its scores are {scores.type}; expected over {per_box} classes")
-    if not 0 < op.iou_threshold <= np.nextafter(np.float32(1), np.inf):
-        raise BadDataError(f"its IoU threshold is {op.iou_threshold}; LiteRT's is from 0 to 1")
+    if classes is None or op.iou_threshold == 0:
+        raise BadDataError("LiteRT's needs a known number of classes, and an IoU threshold above 0")
+    wanted = 1 if op.use_regular_nms else op.max_classes_per_detection
+    per_box = min(wanted, classes - 1)
     options = {
         "y_scale": op.y_scale,
         "x_scale": op.x_scale,
@@ -51,7 +50,7 @@ def _for_one_image(
         "detections_per_class": op.max_detections_per_class,
         # LiteRT keeps what equals a threshold, and NNAPI drops it.
         "nms_score_threshold": float(np.nextafter(np.float32(op.score_threshold), np.inf)),
-        "nms_iou_threshold": float(np.nextafter(np.float32(op.iou_threshold), 0)),
+        "nms_iou_threshold": min(float(np.nextafter(np.float32(op.iou_threshold), 0)), 1.0),
     }
     places = (1, op.max_detections * per_box)
     boxes, labels, kept_scores, count = step.emit(
@@ -60,16 +59,17 @@ def _for_one_image(
         [REAL.with_shape(shape) for shape in ((*places, 4), places, places, (1,))],
         custom_options=bytes(flexbuffers.Dumps(options)),
     )
-    count = step.apply(Mul(), count, constant(per_box, REAL))
+    if per_box > 1:
+        count = step.apply(Mul(), count, constant([per_box], REAL))
     if op.background_in_labels:
-        labels = step.apply(Add(), labels, constant(1, REAL))
+        labels = step.apply(Add(), labels, constant([1], REAL))
 
-    # LiteRT leaves the unused places as they were.
-    is_used = step.apply(Less(), constant([range(places[1])], REAL), count)
-    for_boxes, zero = step.apply(ExpandDims(axis=2), is_used), constant(0, REAL)
-    return [
-        step.apply(Select(), is_used, kept_scores, zero),
-        step.apply(Select(), for_boxes, boxes, zero),
-        step.apply(Cast(), step.apply(Select(), is_used, labels, zero), like=INDEX),
-        step.apply(Cast(), count, like=INDEX),
-    ]
+    def filled(x: Operand) -> Operand:
+        """Put zeros in the unused places, which LiteRT leaves as they were."""
+        is_used = step.apply(Less(), constant(np.indices(x.type.dims)[1], REAL), count)
+        x = step.apply(Select(), is_used, x, constant(np.zeros(x.type.dims), REAL))
+        margins = ((0, 0), (0, op.max_detections * (wanted - per_box)), (0, 0))
+        return step.apply(Pad(paddings=margins[: x.type.rank]), x) if wanted > per_box else x
+
+    integers = (step.apply(Cast(), x, like=INDEX) for x in (filled(labels), count))
+    return [filled(kept_scores), filled(boxes), *integers]

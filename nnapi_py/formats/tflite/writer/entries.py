@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from nnapi_py.core.types import Array
 from nnapi_py.formats.tflite.variables import VariableKey
+from nnapi_py.formats.tflite.writer.elements import RESOURCE
 from nnapi_py.formats.tflite.writer.lowering import File, Lowering
 from nnapi_py.formats.tflite.writer.records import (
     OperatorRecord,
@@ -12,7 +13,6 @@ from nnapi_py.formats.tflite.writer.records import (
     SubgraphRecord,
     needed,
 )
-from nnapi_py.formats.tflite.writer.support import RESOURCE
 from nnapi_py.ir.builder import constant
 from nnapi_py.ir.spec import ModelSpec, Operand, SignatureSpec
 

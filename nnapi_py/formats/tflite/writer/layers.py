@@ -5,37 +5,59 @@ from dataclasses import replace
 import numpy as np
 
 from nnapi_py.core.codes import PaddingCode
+from nnapi_py.core.dynamic_quantization import InputQuantization
 from nnapi_py.core.errors import BadDataError
-from nnapi_py.core.types import ChannelScales
+from nnapi_py.core.types import ChannelScales, OperandType
+from nnapi_py.declare.dtypes import INT64
+from nnapi_py.declare.resolution import fit
 from nnapi_py.formats.tflite.call import INDEX, REAL
 from nnapi_py.formats.tflite.operators import OPERATORS
+from nnapi_py.formats.tflite.writer.elements import element_of
 from nnapi_py.formats.tflite.writer.retyping import bias_scales
-from nnapi_py.formats.tflite.writer.rows import by_row
+from nnapi_py.formats.tflite.writer.rows import by_row, require_defaults
 from nnapi_py.formats.tflite.writer.step import PendingStep
 from nnapi_py.ir.builder import constant
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops.arithmetic import Add, Mul, Sub
-from nnapi_py.ops.conversion import Cast
+from nnapi_py.ops.conversion import Cast, Dequantize
+from nnapi_py.ops.convolution import DepthwiseConv2D
 from nnapi_py.ops.generation import Shape
 from nnapi_py.ops.lookup import LshType
-from nnapi_py.ops.resize import Scale
+from nnapi_py.ops.resize import ResizeBilinear, Scale
 from nnapi_py.ops.slicing import Slice
 from nnapi_py.ops.window import Axis, Edges
 
 # The elements of the input, the weights and the output that LiteRT multiplies.
-_PRODUCTS = {"float32 float32 float32", "uint8 uint8 uint8", "int8 int8 int8", "int16 int8 int16"}
+_PRODUCTS = {
+    *("FLOAT32 FLOAT32 FLOAT32", "UINT8 UINT8 UINT8"),
+    *(f"{x} {weights} {x}" for x in ("INT8", "INT16") for weights in ("INT8", "INT4")),
+}
+_HYBRID_PRODUCTS = {f"FLOAT32 {weights} FLOAT32" for weights in ("INT8", "INT4", "INT2")}
+_HYBRID = ["input_quantization"]
 
 
-def _elements(step: PendingStep) -> str:
-    return " ".join(x.dtype.name for x in (*step.types[:2], step.output))
+def _is_hybrid(step: PendingStep) -> bool:
+    return getattr(step.op, "input_quantization", InputQuantization.NONE) != InputQuantization.NONE
+
+
+def _is_asymmetric(step: PendingStep) -> bool:
+    return step.op.input_quantization is InputQuantization.ASYMMETRIC
+
+
+def _require_product(step: PendingStep) -> None:
+    """LiteRT multiplies floats by quantised weights only after it has quantised them too."""
+    x, weights = step.types[:2]
+    elements = " ".join(map(element_of, (x, weights, step.output)))
+    has_offset = weights.zero_point or (weights.channels and weights.channels.zero_points)
+    is_known = elements in (_HYBRID_PRODUCTS if _is_hybrid(step) else _PRODUCTS)
+    if not is_known or (weights.channels if weights.dtype == np.uint8 else has_offset):
+        raise BadDataError(f"LiteRT does not multiply {x} by {weights}")
 
 
 def _with_scaled_bias(step: PendingStep) -> PendingStep:
     """Check a layer's types, and give its bias the scales that LiteRT looks for."""
     x, weights, bias = step.inputs
-    has_offset = weights.type.dtype == np.int8 and weights.type.zero_point
-    if _elements(step) not in _PRODUCTS or has_offset:
-        raise BadDataError(f"LiteRT does not multiply {x.type} by {weights.type}")
+    _require_product(step)
     if not x.type.is_quantized:
         return step
     if weights.value is not None:
@@ -52,14 +74,31 @@ def _with_scaled_bias(step: PendingStep) -> PendingStep:
     return replace(step, inputs=(x, weights, bias))
 
 
-def layer(step: PendingStep) -> list[Operand]:
-    """Write CONV_2D, DEPTHWISE_CONV_2D or FULLY_CONNECTED."""
-    return by_row(_with_scaled_bias(step))
+def fully_connected(step: PendingStep) -> list[Operand]:
+    """Write FULLY_CONNECTED."""
+    return by_row(
+        _with_scaled_bias(step), None, _HYBRID, asymmetricQuantizeInputs=_is_asymmetric(step)
+    )
 
 
-def grouped_conv(step: PendingStep) -> list[Operand]:
-    """Write GROUPED_CONV_2D as a CONV_2D whose filter is shallower than its input."""
-    return by_row(_with_scaled_bias(step), OPERATORS["CONV_2D"])
+def conv(step: PendingStep) -> list[Operand]:
+    """Write a convolution. A file tells its groups or its multiplier only by the input's depth."""
+    op, (x, weights, bias) = step.op, step.inputs
+    is_depthwise = isinstance(op, DepthwiseConv2D)
+    row = OPERATORS["DEPTHWISE_CONV_2D" if is_depthwise else "CONV_2D"]
+    step.require_constant()
+    require_defaults(op, row, _HYBRID)
+    scales = weights.type.channels.scales if weights.type.channels else ()
+    if weights.type.blocks or (_is_hybrid(step) and _is_asymmetric(step) != (len(set(scales)) > 1)):
+        raise BadDataError("LiteRT's quantises its input in another way for these weights")
+    if _is_hybrid(step) and getattr(op, "groups", 1) > 1:
+        raise BadDataError("LiteRT's hybrid convolution has no groups")
+    if is_depthwise and x.type.dtype == np.int16:
+        bias = step.apply(Cast(), bias, like=OperandType(INT64))
+    if (depth := (weights.type.shape or (None,))[-1]) and not x.type.is_static:
+        depth = depth // max(op.multiplier, 1) if is_depthwise else depth * getattr(op, "groups", 1)
+        x.type = fit(0, x.type, (None, None, None, depth))
+    return by_row(_with_scaled_bias(replace(step, inputs=(x, weights, bias))), row, _HYBRID)
 
 
 def transpose_conv(step: PendingStep) -> list[Operand]:
@@ -104,17 +143,29 @@ def transpose_conv_without_bias(step: PendingStep) -> list[Operand]:
 def batch_matmul(step: PendingStep) -> list[Operand]:
     """Write BATCH_MATMUL of two tensors of one type."""
     a, b = step.types
-    if a.dtype != b.dtype or b.channels:
+    if _is_hybrid(step):
+        _require_product(step)
+    if b.channels or b.is_packed or not (_is_hybrid(step) or a.dtype == b.dtype):
         raise BadDataError(f"LiteRT does not multiply {a} by {b}")
+    return by_row(step, None, _HYBRID, asymmetricQuantizeInputs=_is_asymmetric(step))
+
+
+def embedding_lookup(step: PendingStep) -> list[Operand]:
+    """Write EMBEDDING_LOOKUP, which in LiteRT dequantises only symmetric rows."""
+    table = step.types[1]
+    axis, _, zero_points = table.channels or (0, (), ())
+    if table.code is not step.output.code and (axis or zero_points or table.dtype != np.int8):
+        rows = step.apply(Dequantize(), step.inputs[1], like=REAL)
+        return by_row(replace(step, inputs=(step.inputs[0], rows)))
     return by_row(step)
 
 
 def hashtable_lookup(step: PendingStep) -> list[Operand]:
     """Write HASHTABLE_LOOKUP. NNAPI ignores the keys that have no row, and LiteRT refuses them."""
     lookups, keys, values = step.inputs
-    rows = (values.type.shape or (None,))[0]
-    if rows and keys.type.shape != (rows,):
-        keys = step.apply(Slice(begin=(0,), size=(rows,)), keys)
+    if not keys.type.is_static or keys.type.shape != (values.type.shape or ())[:1]:
+        rows = step.apply(Slice(begin=(0,), size=(1,)), _shape_of(step, values))
+        keys = step.apply(Slice(begin=(0,), size=()), keys, size=rows)
     return by_row(replace(step, inputs=(lookups, keys, values)))
 
 
@@ -128,12 +179,28 @@ def resize(step: PendingStep) -> list[Operand]:
     op, size = step.op, step.computed.get("size")
     if op.align_corners and op.half_pixel_centers:
         raise BadDataError("align corners and half pixel centers are both set; LiteRT takes one")
+    if (
+        isinstance(op, ResizeBilinear)
+        and step.output.dtype.kind == "i"
+        and not _has_short_steps(step)
+    ):
+        raise BadDataError("LiteRT's rounds the ratio of the sizes to 10 bits in signed integers")
     if size is None and isinstance(op.size, Scale):
         area = step.apply(Slice(begin=(1,), size=(2,)), _shape_of(step, step.inputs[0]))
         factors = constant(op.size[::-1], REAL)
         scaled = step.apply(Mul(), step.apply(Cast(), area, like=REAL), factors)
         size = step.apply(Cast(), scaled, like=INDEX)
     return by_row(replace(step, computed={"size": size or constant(op.size[::-1])}))
+
+
+def _has_short_steps(step: PendingStep) -> bool:
+    """Return whether the output's pixels lie a whole number of 1024ths of a pixel apart."""
+    sources, targets = ((x.shape or (None,) * 3)[1:3] for x in (step.types[0], step.output))
+    ends = step.op.align_corners
+    return all(
+        source and target and 1024 * (source - ends) % max(target - ends, 1) == 0
+        for source, target in zip(sources, targets, strict=True)
+    )
 
 
 def lsh_projection(step: PendingStep) -> list[Operand]:

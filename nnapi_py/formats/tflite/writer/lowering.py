@@ -12,7 +12,7 @@ from functools import partial
 from typing import TypeAlias
 
 from nnapi_py.core.errors import BadDataError, Error
-from nnapi_py.core.shapes import Shape
+from nnapi_py.core.shapes import Dims, Shape
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.decomposition import Decomposition
 from nnapi_py.declare.partial_shapes import partial_shapes
@@ -62,7 +62,7 @@ class Lowering:
 
     def __init__(self, file: File, states: Collection[Operand] = ()) -> None:
         self.operators: list[OperatorRecord] = []
-        self.origins: dict[Operand, PendingStep] = {}
+        self.transpositions: dict[Operand, tuple[Operand, Dims]] = {}
         self.states = states
         self._file = file
         self._results: dict[object, list[Operand]] = {}
@@ -84,7 +84,7 @@ class Lowering:
                 self._file.refused.setdefault(kind.name, refusal)
                 results = [Operand(x) for x in spec.types(writes)]
             for number, result in zip(writes, results, strict=True):
-                if result in self.origins:
+                if result.value is None:
                     result.name = result.name or spec.operands[number].name
                 values[number] = result
         return [values[number] for number in spec.outputs]
@@ -111,9 +111,6 @@ class Lowering:
         key = (step.op, step.inputs, step.outputs, *step.computed.items())
         if key not in self._results or not step.op.is_pure:
             self._results[key] = self._by_any_way(step)
-            for result in self._results[key]:
-                if result.value is None and result not in step.inputs:
-                    self.origins.setdefault(result, step)
         return self._results[key]
 
     def _by_any_way(self, step: PendingStep) -> list[Operand]:
@@ -142,6 +139,7 @@ class Lowering:
         decompositions = sorted(step.op.decompositions, key=lambda x: x not in _KEEPING)
         exact = [x for x in decompositions if x in _KEEPING or x.is_exact(types, step.outputs)]
         yield retyping.without_float16
+        yield retyping.without_packing
         yield retyping.as_stored_numbers
         yield retyping.with_other_sign
         yield from (partial(self._by_parts, x) for x in exact)

@@ -12,13 +12,13 @@ from nnapi_py.core.types import OperandType
 from nnapi_py.declare.dtypes import BOOL8, FLOAT16, FLOAT32, INTEGERS, QUANT16_SYMM
 from nnapi_py.formats.tflite.call import INDEX, REAL
 from nnapi_py.formats.tflite.operators import OPERATORS
+from nnapi_py.formats.tflite.writer.elements import element_number
 from nnapi_py.formats.tflite.writer.retyping import clamped, real_numbers, real_range, spelled_out
 from nnapi_py.formats.tflite.writer.rows import by_row
 from nnapi_py.formats.tflite.writer.step import PendingStep, rank_of
-from nnapi_py.formats.tflite.writer.support import element_number
 from nnapi_py.ir.builder import constant, value_of
 from nnapi_py.ir.spec import Operand
-from nnapi_py.ops.arithmetic import Add, FloorDiv, Maximum, Sub
+from nnapi_py.ops.arithmetic import Add, Div, FloorDiv, Maximum, Sub
 from nnapi_py.ops.comparison import Comparison, Equal, Select
 from nnapi_py.ops.conversion import Cast, Quantize
 from nnapi_py.ops.generation import Shape
@@ -67,11 +67,10 @@ def divide(step: PendingStep) -> list[Operand]:
     return [step.apply(Add(activation=activation), quotient, zero) if activation else quotient]
 
 
-def prelu(step: PendingStep) -> list[Operand]:
-    """Write PRELU, in which LiteRT broadcasts only alpha."""
-    x, alpha = step.types
-    if x.shape != step.output.shape:
-        raise BadDataError(f"its alpha is {alpha}, which is larger than its input {x}")
+def hard_swish(step: PendingStep) -> list[Operand]:
+    """Write HARD_SWISH, whose quantised form in LiteRT works in 128ths of the input's step."""
+    if step.types[0].scale >= 127 * step.output.scale > 0:
+        raise BadDataError(f"its output is {step.output}, too fine for LiteRT beside its input")
     return by_row(step)
 
 
@@ -105,16 +104,22 @@ def quantize(step: PendingStep) -> list[Operand]:
     """Write QUANTIZE. Between quantised types, LiteRT has only some pairs."""
     x, output = step.inputs[0], step.output
     pair = x.type.dtype.name, output.dtype.name
+    if output.dtype == np.uint16 and not x.type.is_quantized:
+        steps = step.apply(Div(), step.apply(Cast(), x, like=REAL), constant(output.scale, REAL))
+        rounded = step.apply(Add(), steps, constant(output.zero_point + 0.5, REAL))
+        return [step.apply(Cast(), rounded, like=output)]
     if pair == ("int16", "uint8") or output.dtype == np.uint16:
         raise BadDataError(f"LiteRT does not quantise {x.type.code.name} to {output.code.name}")
     return by_row(step)
 
 
 def dequantize(step: PendingStep) -> list[Operand]:
-    """Write DEQUANTIZE, which in LiteRT gives float32 and takes no uint16."""
+    """Write DEQUANTIZE, which in LiteRT gives float32."""
     x = step.inputs[0]
     if step.output.code is not FLOAT32:
         raise BadDataError(f"LiteRT does not dequantise to {step.output.code.name}")
+    if x.type.blocks or (x.type.channels and x.type.dtype.itemsize > 1):
+        raise BadDataError(f"LiteRT does not dequantise {x.type} with these scales")
     return [spelled_out(step, x)] if x.type.dtype == np.uint16 else by_row(step)
 
 

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from nnapi_py.core.errors import BadDataError
 from nnapi_py.formats.tflite.call import INDEX
+from nnapi_py.formats.tflite.writer.elements import element_number
 from nnapi_py.formats.tflite.writer.rows import by_row
 from nnapi_py.formats.tflite.writer.step import PendingStep, SubgraphWriter, rank_of
-from nnapi_py.formats.tflite.writer.support import element_number
 from nnapi_py.ir.builder import constant
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops.conversion import Cast
@@ -30,6 +31,9 @@ def quantized_as_output(step: PendingStep) -> PendingStep:
 def strided_slice(step: PendingStep) -> list[Operand]:
     """Write STRIDED_SLICE. LiteRT takes the element of an axis that shrinks only going forward."""
     op = step.op
+    has_known_entries = step.types[0].is_static and not step.computed
+    if has_known_entries and (op.ellipsis_mask or op.new_axis_mask or op.end_is_offset):
+        raise BadDataError("LiteRT's misreads some masks and offsets")  # so it is written plainly
     if not op.shrink_axis_mask or "strides" in step.computed:
         return by_row(step)
     strides = tuple(1 if op.shrink_axis_mask >> i & 1 else x for i, x in enumerate(op.strides))
@@ -40,8 +44,21 @@ def transpose(step: PendingStep) -> list[Operand]:
     """Write TRANSPOSE, with its axes spelled out."""
     if step.computed:
         return by_row(step)
-    rank = len(step.op.axes or ()) or rank_of(step.types[0])
-    return by_row(replace(step, op=replace(step.op, axes=step.op.order(rank))))
+    x = step.inputs[0]
+    axes = step.op.order(len(step.op.axes or ()) or rank_of(x.type))
+    (result,) = by_row(replace(step, op=replace(step.op, axes=axes)))
+    step.scope.transpositions[result] = x, axes
+    return [result]
+
+
+def reverse(step: PendingStep) -> list[Operand]:
+    """Write REVERSE one axis at a time, since LiteRT takes several only if they are neighbours."""
+    if step.computed or len(step.op.axes) == 1:
+        return by_row(step)
+    x = step.inputs[0]
+    for axis in step.op.axes:
+        x = step.apply(replace(step.op, axes=(axis,)), x)
+    return [x]
 
 
 def batch_to_space(step: PendingStep) -> list[Operand]:

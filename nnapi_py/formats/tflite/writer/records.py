@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from nnapi_py.core.types import OperandType
 from nnapi_py.ir.spec import Operand
 
 
@@ -20,6 +21,22 @@ class OperatorRecord(NamedTuple):
     options: Mapping[str, Any] = {}
     intermediates: Sequence[Operand] = ()
     custom_options: bytes = b""
+
+    @property
+    def types(self) -> list[OperandType]:
+        """The types of the inputs that are there, and of the outputs."""
+        return [x.type for x in (*self.inputs, *self.outputs) if x]
+
+    @property
+    def rank(self) -> int:
+        """The greatest known rank among its tensors."""
+        return max(len(x.shape or ()) for x in self.types)
+
+    def input_type(self, position: int) -> OperandType:
+        """Return the type of an input that is there."""
+        tensor = self.inputs[position]
+        assert tensor is not None
+        return tensor.type
 
 
 @dataclass(eq=False)

@@ -6,11 +6,13 @@ caller passes in or reads, as in every model of the C API, is written by its dec
 
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.dtypes import FLOAT32, QUANT8_SIGNED, QUANT16_SYMM
+from nnapi_py.declare.dtypes import QUANT8_SIGNED, QUANT16_SYMM
 from nnapi_py.formats.tflite.operators import OPERATORS
+from nnapi_py.formats.tflite.writer.retyping import real_numbers
 from nnapi_py.formats.tflite.writer.rows import row_of, row_options
 from nnapi_py.formats.tflite.writer.step import PendingStep
 from nnapi_py.ir.spec import Operand
+from nnapi_py.ops.integer_svdf import IntegerSvdf
 from nnapi_py.ops.lstm import GATES
 from nnapi_py.ops.quantized_lstm import IntegerSequenceLstm
 from nnapi_py.ops.recurrent import CellActivation, OverSequence
@@ -43,13 +45,16 @@ def _operator(step: PendingStep, outputs: tuple[OperandType, ...]) -> list[Opera
         options = {"cellClip": op.cell_clip, "projClip": op.projection_clip}
         options |= {"timeMajor": op.time_major, "fusedActivationFunction": CellActivation.TANH}
         intermediates = [Operand(x) for x in types]
+    elif isinstance(op, IntegerSvdf):
+        row = OPERATORS["SVDF"]
+        options = {"rank": op.rank, "fusedActivationFunction": CellActivation.RELU}
     else:
         row = row_of(op)
         options = row_options(op, row)
         if op.activation is CellActivation.SIGMOID:
             raise BadDataError("its activation is SIGMOID, which LiteRT's operator lacks")
-        if any(x and x.code is not FLOAT32 for x in step.types):
-            raise BadDataError("LiteRT's operator takes float32")
+        # With quantised weights LiteRT would quantise the input too.
+        inputs = tuple(real_numbers(step, x) if x and x.type.is_quantized else x for x in inputs)
     if row.operator == "BIDIRECTIONAL_SEQUENCE_LSTM":
         inputs = inputs[:_BIDIRECTIONAL_LSTM_INPUTS]
     table = row.options.table

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from nnapi_py.core.dynamic_quantization import InputQuantization
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare import signature
-from nnapi_py.declare.dtypes import BOOL8, QUANT8, QUANT8_SIGNED, QUANT8_SYMM
-from nnapi_py.formats.tflite.call import REAL
+from nnapi_py.declare.dtypes import BOOL8, PER_CHANNEL, QUANT8, QUANT8_SIGNED, QUANT8_SYMM, QUANT8S
+from nnapi_py.formats.tflite.call import REAL, unpacked
 from nnapi_py.formats.tflite.writer.step import PendingStep
 from nnapi_py.ir.builder import constant, operand_list
 from nnapi_py.ir.spec import Operand
@@ -76,6 +77,12 @@ def _between_casts(
     ]
 
 
+def without_packing(step: PendingStep) -> list[Operand] | None:
+    """Give constants of fewer than 8 bits a byte for each element, or a float."""
+    inputs = [x if x is None or x.value is None else unpacked(x) for x in step.inputs]
+    return _retyped(step, inputs, step.outputs)
+
+
 def with_other_sign(step: PendingStep) -> list[Operand] | None:
     """Compute a layer in uint8 for int8, or the reverse, which gives the same integers.
 
@@ -84,6 +91,8 @@ def with_other_sign(step: PendingStep) -> list[Operand] | None:
     if not isinstance(step.op, Layer) or step.output.dtype.itemsize != 1:
         return None
     x, weights, _ = step.types
+    if weights.code not in (*QUANT8S, QUANT8_SYMM, PER_CHANNEL):
+        return None
     has_offset = weights.dtype == np.uint8 or weights.zero_point
     if (x.code is QUANT8) == bool(has_offset):
         return None
@@ -116,6 +125,8 @@ def in_float(step: PendingStep) -> list[Operand] | None:
     if isinstance(step.op, Layer) and step.types[0].is_quantized:
         steps = constant(bias_scales(*step.types[:2]), REAL)
         inputs[2] = step.apply(Mul(), step.apply(Cast(), inputs[2], like=REAL), steps)
+    if isinstance(step.op, Convolution | FullyConnected | BatchMatmul):
+        step = replace(step, op=replace(step.op, input_quantization=InputQuantization.NONE))
     results = _retyped(step, inputs, [_real(y) if y.is_quantized else y for y in step.outputs])
     return results and [
         _quantized(step, x, y) if y.is_quantized else x

@@ -8,9 +8,7 @@ import numpy as np
 
 from nnapi_py.core.codes import PaddingCode
 from nnapi_py.core.errors import BadDataError
-from nnapi_py.core.types import OperandType
-from nnapi_py.declare.dtypes import INT64
-from nnapi_py.declare.slots import S, T
+from nnapi_py.declare.slots import N, S, T
 from nnapi_py.formats.tflite.call import INDEX
 from nnapi_py.formats.tflite.operators import OPERATORS
 from nnapi_py.formats.tflite.rows import PADDINGS, Row
@@ -32,20 +30,25 @@ def row_of(op: Op) -> Row:
     raise BadDataError("LiteRT has no such operator")
 
 
-def by_row(step: PendingStep, row: Row | None = None, **options: Any) -> list[Operand]:
-    """Append the operator of a row, by default the operation's own, with these further options."""
+def by_row(
+    step: PendingStep, row: Row | None = None, spoken_for: Sequence[str] = (), **options: Any
+) -> list[Operand]:
+    """Append the operator of a row, by default the operation's own, with these further options.
+
+    The fields that are `spoken_for` need no place in the row.
+    """
     row = row or row_of(step.op)
     step.require_constant(*row.inputs)
-    require_defaults(step.op, row)
+    require_defaults(step.op, row, spoken_for)
     options = row_options(step.op, row) | options
     return step.emit(row.operator, _inputs(step, row), table=row.options.table, options=options)
 
 
-def require_defaults(op: Any, row: Row) -> None:
+def require_defaults(op: Any, row: Row, spoken_for: Sequence[str]) -> None:
     """Raise unless each field that the row has no place for has its default."""
     kind: Any = row.kind
     for field in fields(kind):
-        has_place = field.name in row.inputs or field.name in row.options.fields
+        has_place = field.name in (*row.inputs, *row.options.fields, *spoken_for)
         if not has_place and (value := getattr(op, field.name)) != field.default:
             role, shown = field.name.replace("_", " "), getattr(value, "name", value)
             raise BadDataError(f"its {role} is {shown}, which LiteRT's {row.operator} cannot say")
@@ -69,19 +72,21 @@ def _inputs(step: PendingStep, row: Row) -> Sequence[Operand | None]:
         return step.inputs
     roles = (slot.role for slot in row.tensor_slots)
     tensors = dict(zip(roles, step.inputs, strict=True))
-    return [tensors[x] if x in tensors else _parameter(step, row, x) for x in row.inputs]
+    return [tensors[x] if x in tensors else parameter(step, row, x) for x in row.inputs]
 
 
-def _parameter(step: PendingStep, row: Row, field: str) -> Operand:
-    """Return a field as a tensor: of indexes, or of the result's type if it is an element."""
-    like: OperandType | None = step.output if row.slot(field).type in (T, S) else None
+def parameter(step: PendingStep, row: Row, field: str) -> Operand:
+    """Return a field as a tensor: of int32, or as the tensors that share its type variable."""
+    kind, variable = type(step.op), T if row.slot(field).type == S else row.slot(field).type
+    slots = (*row.tensor_slots, *kind.forms[0].outputs)
+    sharing = (
+        x
+        for slot, x in zip(slots, (*step.types, *step.outputs), strict=False)
+        if slot.type == variable and variable in (T, N)
+    )
+    like = next(sharing, INDEX)
     if (computed := step.computed.get(field)) is None:
-        value = np.asarray(getattr(step.op, field))
-        return constant(value.astype(like.dtype), like) if like else constant(value)
-    if like and computed.type.dtype != like.dtype:
-        step.require_constant()
+        return constant(np.asarray(getattr(step.op, field)).astype(like.dtype), like)
     return (
-        computed
-        if like or computed.type.code is not INT64
-        else step.apply(Cast(), computed, like=INDEX)
+        computed if computed.type.dtype == like.dtype else step.apply(Cast(), computed, like=like)
     )

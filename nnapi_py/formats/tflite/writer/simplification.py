@@ -58,7 +58,7 @@ def simplified(step: PendingStep) -> list[Operand] | None:
             return [x]
         case Transpose() if x and x.type == step.output and x.type.shape == ():
             return [x]
-        case Transpose(axes=tuple()) if x and (earlier := _transposition(step, x)):
+        case Transpose(axes=tuple()) if x and (earlier := step.scope.transpositions.get(x)):
             source, first = earlier
             axes = permute(first, step.op.order(len(first)))
             if axes == tuple(range(len(axes))) and source.type == step.output:
@@ -69,17 +69,8 @@ def simplified(step: PendingStep) -> list[Operand] | None:
     return None
 
 
-def _transposition(step: PendingStep, x: Operand) -> tuple[Operand, tuple[int, ...]] | None:
-    """Return the tensor of which `x` is a transposition, and the order of the axes."""
-    origin = step.scope.origins.get(x)
-    if origin is None or not isinstance(origin.op, Transpose) or not origin.op.axes:
-        return None
-    (source,), axes = origin.inputs, origin.op.order(len(origin.op.axes))
-    return (source, axes) if source.type.quantization == x.type.quantization else None
-
-
 def _before_transposing(step: PendingStep) -> list[Operand] | None:
-    earlier = {x: _transposition(step, x) for x in step.inputs if x.value is None}
+    earlier = {x: step.scope.transpositions.get(x) for x in step.inputs if x.value is None}
     orders = {found and found[1] for found in earlier.values()}
     axes = orders.pop() if len(orders) == 1 else None
     if not axes or len(step.output.shape or ()) != len(axes):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from nnapi_py.core.errors import BadDataError
+from nnapi_py.core.shapes import Dims
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.parameters import decode
 from nnapi_py.declare.resolution import output_types
@@ -22,8 +23,8 @@ class SubgraphWriter(Protocol):
     """The subgraph that is being written."""
 
     operators: list[OperatorRecord]
-    # The step that gave each tensor that has been computed so far.
-    origins: dict[Operand, PendingStep]
+    # For each result of a TRANSPOSE: its input, and the order of the axes.
+    transpositions: dict[Operand, tuple[Operand, Dims]]
     # The hidden inputs that a recurrent operator may update in place.
     states: Collection[Operand]
 
@@ -83,8 +84,9 @@ class PendingStep:
 
     def require_constant(self, *allowed: str) -> None:
         """Raise if a field other than these is computed."""
-        for name in self.computed.keys() - set(allowed):
-            raise not_constant(name.replace("_", " "))
+        for name in self.computed:
+            if name not in allowed:
+                raise not_constant(name.replace("_", " "))
 
     def apply(
         self, op: Op, *inputs: Operand, like: OperandType | None = None, **computed: Operand

@@ -5,14 +5,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from nnapi_py.core.types import Array, OperandType
+from nnapi_py.core.types import Array, BlockScales, OperandType
+from nnapi_py.declare.dtypes import FLOAT16, FLOAT32
 from nnapi_py.formats.files import CIRCLE_IDENTIFIER
 from nnapi_py.formats.tflite.reader import ABSENT
 from nnapi_py.formats.tflite.schema import schema_for
+from nnapi_py.formats.tflite.writer.elements import element_number
 from nnapi_py.formats.tflite.writer.packing import Member
 from nnapi_py.formats.tflite.writer.records import OperatorRecord, SignatureRecord, SubgraphRecord
-from nnapi_py.formats.tflite.writer.support import element_number
-from nnapi_py.ir.builder import value_of
+from nnapi_py.ir.builder import constant, value_of
 from nnapi_py.ir.spec import Operand, StoredMetadata
 
 Table: TypeAlias = dict[str, Any]
@@ -110,8 +111,11 @@ class _Numbering:
             for operator in subgraph.operators
         ]
         table["outputs"] = numbered(subgraph.outputs)
+        block_scales = {x: _scales_tensor(x.type.blocks) for x in numbers if x.type.blocks}
+        scale_numbers = dict(zip(block_scales, numbered(block_scales.values()), strict=True))
         table["tensors"] = [
-            self._tensor(x) | {"name": x.name or f"tensor_{n}", "isVariable": x in subgraph.states}
+            self._tensor(x, scale_numbers.get(x))
+            | {"name": x.name or f"tensor_{n}", "isVariable": x in subgraph.states}
             for x, n in numbers.items()
         ]
         return table
@@ -129,23 +133,33 @@ class _Numbering:
             table[union] = Member(operator.table, options)
         return table
 
-    def _tensor(self, tensor: Operand) -> Table:
-        shape, value = tensor.type.shape or (), value_of(tensor)
+    def _tensor(self, tensor: Operand, scales: int | None) -> Table:
+        shape, value = list(tensor.type.shape or ()), value_of(tensor)
+        if shape and (channels := tensor.type.channels):
+            shape[channels.axis] = len(channels.scales)
         return {
             "type": element_number(tensor.type),
             "shape": [1 if size is None else size for size in shape],
             "shapeSignature": [-1 if x is None else x for x in shape] if None in shape else None,
             "hasRank": tensor.type.shape is not None,
-            "quantization": _quantization(tensor.type),
+            "quantization": _quantization(tensor.type, scales),
             "buffer": 0 if value is None else self.buffer(value),
         }
 
 
-def _quantization(tensor: OperandType) -> Table | None:
+def _scales_tensor(blocks: BlockScales) -> Operand:
+    return constant(blocks.scales, OperandType(FLOAT16 if blocks.scales.itemsize == 2 else FLOAT32))
+
+
+def _quantization(tensor: OperandType, scales: int | None) -> Table | None:
+    """`scales` is the number of the tensor that holds those of its blocks."""
+    if tensor.blocks:
+        details = {"scales": scales, "zeroPoints": ABSENT, "blockSize": tensor.blocks.size}
+        return {"details": Member("BlockwiseQuantization", details)}
     if channels := tensor.channels:
         return {
             "scale": channels.scales,
-            "zeroPoint": [0] * len(channels.scales),
+            "zeroPoint": channels.zero_points or [0] * len(channels.scales),
             "quantizedDimension": channels.axis,
         }
     return {"scale": [tensor.scale], "zeroPoint": [tensor.zero_point]} if tensor.scale else None
