@@ -44,3 +44,17 @@ def test_shifts_by_any_amount(tmp_path, name, dtype):
     amounts = given(np.arange(-3, 70).astype(dtype), dtype)
     graph = Graph(op(name, integers(73, dtype=dtype), amounts, out=dtype))
     assert_same_on_the_jit_alone(tmp_path, graph)
+
+
+@pytest.mark.parametrize("width", [2, 4, 8, 64, 512])
+@pytest.mark.parametrize("shape", [(1, 50), (3, 2, 100), (2, 19, 1, 600)])
+def test_a_pure_tone_keeps_its_faint_bins(tmp_path, width, shape):
+    tone = np.sin(np.arange(np.prod(shape)) * np.pi / 8).reshape(shape).astype(np.float32)
+    spectrum = op("RFFT2D", given(tone), const([1, width]), out="complex64")
+    joined = op(
+        "CONCATENATION", *spectrum.outputs * 2, out="complex64", options="Concatenation", axis=-1
+    )
+    spec = load(tmp_path, flatbuffer(Graph(spectrum, joined)))._finished()
+    expected = np.fft.rfft(tone[..., :1, :].astype(np.float64), width)
+    (got,) = run(compiled(spec, JitDevice()), tone)
+    np.testing.assert_allclose(got, np.concatenate([expected] * 2, -1), rtol=1e-6, atol=1e-11)

@@ -22,6 +22,7 @@ from nnapi_py.ops import (
     reduction,
 )
 from nnapi_py.ops.pooling import Pool
+from nnapi_py.ops.spectral import Rfft2D
 from nnapi_py.ops.window import WindowOp
 
 # Each is a stage with kernels of its own, which take time to generate.
@@ -52,7 +53,7 @@ def why_not_type(kind: type[Op], code: OperandCode) -> str | None:
         is_taken = code not in (find(_DECLINED, kind) or ())
     else:
         is_move = find(MOVES, kind) and not issubclass(kind, padding.Padding)
-        is_taken = bool(is_move or kind is indexing.Gather) and 0 < dtype.itemsize <= 8
+        is_taken = bool(is_move or kind in (indexing.Gather, Rfft2D)) and 0 < dtype.itemsize <= 8
     return None if is_taken else f"it does not run this operation on {code.name}"
 
 
@@ -94,6 +95,10 @@ def _why_not_these_sizes(node: Node) -> str | None:
         window = op.window(*types[:2])
         if any(max(axis.before, axis.after) > 2 * axis.size + _MAX_IDLE_PADDING for axis in window):
             return "its image is mostly padding, which it would have to go through"
+    if isinstance(op, Rfft2D):
+        height, width = op.fft_length
+        if height > 1 or width < 2 or width.bit_count() > 1:
+            return "it transforms only single rows whose length is a power of two"
     pieces = _pieces(node)
     if pieces > _MAX_PIECES:
         return f"it has {pieces} parts, more than {_MAX_PIECES}"

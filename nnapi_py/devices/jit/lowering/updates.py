@@ -1,4 +1,4 @@
-"""Operations that change a copy of their input in place: slice updates, scatters and scans."""
+"""Operations that make passes over a copy of their input: updates, scatters, scans and the FFT."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +9,7 @@ from nnapi_py.devices.jit.expressions.encoding import Read
 from nnapi_py.devices.jit.expressions.ir import INT64, Expression, byte_offset, look_up
 from nnapi_py.devices.jit.expressions.store import Store
 from nnapi_py.devices.jit.lowering.along import widened
+from nnapi_py.devices.jit.lowering.fourier import rfft
 from nnapi_py.devices.jit.lowering.lookups import coordinates
 from nnapi_py.devices.jit.lowering.numbers import TypedExpression, from_real
 from nnapi_py.devices.jit.lowering.reductions import sum_output
@@ -18,6 +19,7 @@ from nnapi_py.ir.graph import Node
 from nnapi_py.ops import Op
 from nnapi_py.ops.indexing import DynamicUpdateSlice, ScatterNd
 from nnapi_py.ops.reduction import Cumsum
+from nnapi_py.ops.spectral import Rfft2D
 
 
 def _update_slice(scope: Scope, _: DynamicUpdateSlice, node: Node) -> None:
@@ -83,4 +85,5 @@ UPDATES: dict[type[Op], Callable[[Scope, Any, Node], None]] = {
     DynamicUpdateSlice: _update_slice,
     ScatterNd: _scatter,
     Cumsum: _cumsum,
+    Rfft2D: rfft,
 }
