@@ -12,7 +12,7 @@ from nnapi_py.core.text import counted
 from nnapi_py.devices.registry import find_device
 from nnapi_py.host.files import check_destination
 from nnapi_py.testing.checking.findings import OUTCOMES, Summary
-from nnapi_py.testing.checking.search import DEFAULT_CASES, DEFAULT_TIMEOUT, Options, check
+from nnapi_py.testing.checking.search import DEFAULT_CASES, DEFAULT_TIMEOUT, CheckOptions, check
 
 
 @click.command("check")
@@ -75,7 +75,7 @@ def command(
     names = " ".join((*operations, *more_operations)).replace(",", " ").split()
     with progress("Starting") as show:
         summary = check(
-            find_device(device), Options(operations=names, show=show, **options), captures
+            find_device(device), CheckOptions(operations=names, show=show, **options), captures
         )
     if junit:
         summary.write_junit(junit)

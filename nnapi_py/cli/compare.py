@@ -20,7 +20,7 @@ from nnapi_py.data.workload import Workload
 from nnapi_py.devices.reference import REFERENCE
 from nnapi_py.ir.order import operation_label
 from nnapi_py.testing.case import Case
-from nnapi_py.testing.comparison import Comparison, Criterion, compare, device_pair
+from nnapi_py.testing.comparison import Criterion, DeviceComparison, compare, device_pair
 
 
 @click.command("compare")
@@ -75,7 +75,7 @@ def command(
         click.get_current_context().exit(1)
 
 
-def _report(workload: Workload, comparison: Comparison) -> Report:
+def _report(workload: Workload, comparison: DeviceComparison) -> Report:
     spec = workload.spec
     tensors: list[Report] = [
         {

@@ -26,8 +26,8 @@ from nnapi_py.testing.non_finite import NonFinite, first_non_finite, traced
 from nnapi_py.testing.rounding import Rounding, spreads
 from nnapi_py.testing.tolerance import difference
 
-# Shares of a tensor's greatest magnitude, by the bytes of an element.
-_FLOAT_SHARES = {2: 1e-2, 4: 1e-4, 8: 1e-4}
+# Shares of a tensor's greatest magnitude.
+_FLOAT_SHARE, _FLOAT16_SHARE = 1e-4, 1e-2
 _DISTURBED_RUNS = 6
 
 
@@ -41,7 +41,8 @@ class Criterion(NamedTuple):
         """Return the greatest difference from one operation's result that is still agreement."""
         if expected.dtype.kind not in "fc":
             return self.steps * declared.is_quantized
-        share = _FLOAT_SHARES[expected.itemsize] if self.share is None else self.share
+        usual = _FLOAT16_SHARE if expected.dtype == np.float16 else _FLOAT_SHARE
+        share = usual if self.share is None else self.share
         return share * float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
 
 
@@ -59,7 +60,7 @@ class Gap(NamedTuple):
 
 
 @dataclass
-class Comparison:
+class DeviceComparison:
     """The lists of two have an item for each device.
 
     `placements` name the device that ran each operation, and `alone` has the gaps of each
@@ -104,7 +105,7 @@ def device_pair(names: Sequence[str]) -> tuple[str, str]:
 
 def compare(
     case: Case, devices: Sequence[str], criterion: Criterion, show: Callable[[str], None]
-) -> Comparison:
+) -> DeviceComparison:
     """Compare two devices, each of which leaves what it declines to the reference."""
     spec = case.spec
     show(f"Running on {devices[0]}")
@@ -136,7 +137,7 @@ def compare(
     needs_bisection = not is_explained and any(gap.is_too_wide for gap in whole)
     group = smallest_group(run_order(spec), disagree) if needs_bisection else []
     non_finite = [first_non_finite(spec, values, each) for each in results]
-    return Comparison(devices, placements, alone, whole, group, non_finite)
+    return DeviceComparison(devices, placements, alone, whole, group, non_finite)
 
 
 def _preferring(name: str) -> Settings:

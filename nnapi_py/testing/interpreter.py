@@ -13,7 +13,7 @@ from nnapi_py.core.errors import Error
 from nnapi_py.core.limits import MAX_LOOP_TIMEOUT_NS
 from nnapi_py.core.run_limits import RunLimits
 from nnapi_py.core.settings import Settings
-from nnapi_py.core.types import Array
+from nnapi_py.core.types import Array, OperandType
 from nnapi_py.declare import signature
 from nnapi_py.declare.resolution import Deferred
 from nnapi_py.declare.slots import Slot
@@ -64,10 +64,14 @@ def compute(spec: ModelSpec, operation: Operation, arrays: Arrays) -> list[Array
         android_rules=spec.android_rules,
     )
     operands = [
-        None if array is None else TypedArray(array, declared.with_shape(array.shape))
+        None if array is None else TypedArray(array, _actual(declared, array))
         for declared, array in zip(spec.types(operation.inputs), arrays, strict=True)
     ]
     return Evaluator(deferred, spec.types(operation.outputs))(operands)
+
+
+def _actual(declared: OperandType, array: Array) -> OperandType:
+    return declared if declared.is_packed else declared.with_shape(array.shape)
 
 
 def _compute_parts(spec: ModelSpec, operation: Operation, arrays: Arrays) -> list[Array]:

@@ -10,7 +10,7 @@ from nnapi_py.compiler.program import Program
 from nnapi_py.core.codes import ResultCode
 from nnapi_py.devices.registry import available_devices, find_device
 from nnapi_py.testing import assert_close, assert_conforms
-from nnapi_py.testing.checking.search import Options, check
+from nnapi_py.testing.checking.search import CheckOptions, check
 from nnapi_py.testing.expectation import Expectation
 from nnapi_py.testing.generation import Generator
 from tests import native
@@ -98,13 +98,13 @@ def test_a_crash_or_a_hang_is_an_error_and_the_next_run_starts_anew(
 
 def test_check_sees_a_write_past_a_buffer(settings, monkeypatch):
     monkeypatch.setenv("BUG", "overrun")
-    summary = check(find_device(NAME, settings), Options(cases=1, operations=["SIN"]))
+    summary = check(find_device(NAME, settings), CheckOptions(cases=1, operations=["SIN"]))
     assert summary.findings[0].problem.message == "it writes past the end of output 0"
 
 
 def test_the_c_program_of_a_finding_fails_on_that_library_alone(settings, monkeypatch, tmp_path):
     monkeypatch.setenv("BUG", "swap")
-    options = Options(cases=2, operations=["SIN"], folder=tmp_path)
+    options = CheckOptions(cases=2, operations=["SIN"], folder=tmp_path)
     _, source, weights = check(find_device(NAME, settings), options).findings[0].files
     program = native.build(tmp_path / "repro", source, *native.LINK)
     assert native.run(program, weights).returncode == 0

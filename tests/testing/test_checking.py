@@ -8,7 +8,7 @@ from nnapi_py.devices.reference import ReferenceDevice
 from nnapi_py.formats import load_with_run
 from nnapi_py.testing import assert_conforms
 from nnapi_py.testing.checking.problems import Fault
-from nnapi_py.testing.checking.search import Options, check
+from nnapi_py.testing.checking.search import CheckOptions, check
 from tests.testing import planted
 
 FEW = "NEG", "ADD", "MUL", "RELU"
@@ -34,7 +34,7 @@ def names(finding):
     ],
 )
 def test_a_planted_bug_is_found_shrunk_and_replayed(device, fault, words, tmp_path):
-    summary = check(device(), Options(cases=40, operations=["NEG", "ABS"], folder=tmp_path))
+    summary = check(device(), CheckOptions(cases=40, operations=["NEG", "ABS"], folder=tmp_path))
     finding = summary.findings[0]
     assert (finding.problem.fault, names(finding)) == (fault, ["NEG"])
     assert words in finding.problem.message
@@ -42,12 +42,12 @@ def test_a_planted_bug_is_found_shrunk_and_replayed(device, fault, words, tmp_pa
     assert [path.suffix for path in finding.files] == [".nnapi", ".c", ".weights"]
     failing = {row.operation for row, n in summary.table.items() if n["wrong"] or n["crashed"]}
     assert failing == {"NEG"}
-    assert check(device(), Options(), finding.files[0]).failure
-    assert not check(ReferenceDevice(), Options(), tmp_path).failure
+    assert check(device(), CheckOptions(), finding.files[0]).failure
+    assert not check(ReferenceDevice(), CheckOptions(), tmp_path).failure
 
 
 def test_a_hang_is_reported_once_for_each_type():
-    summary = check(planted.Hangs(), Options(cases=30, operations=["NEG"], timeout=0.2))
+    summary = check(planted.Hangs(), CheckOptions(cases=30, operations=["NEG"], timeout=0.2))
     assert {each.problem.message for each in summary.findings} == {
         "planted did not answer within 0.2 s"
     }
@@ -56,7 +56,7 @@ def test_a_hang_is_reported_once_for_each_type():
 
 
 def test_a_wrong_fusion_shrinks_to_its_two_operations():
-    summary = check(planted.FusesWrongly(), Options(cases=150, operations=FEW))
+    summary = check(planted.FusesWrongly(), CheckOptions(cases=150, operations=FEW))
     assert summary.findings
     for finding in summary.findings:
         assert names(finding) == ["MUL", "ADD"]
@@ -64,7 +64,7 @@ def test_a_wrong_fusion_shrinks_to_its_two_operations():
 
 
 def test_a_bug_inside_a_loop_is_taken_out_of_it():
-    summary = check(planted.Raises(), Options(cases=30, operations=["WHILE", "NEG"]))
+    summary = check(planted.Raises(), CheckOptions(cases=30, operations=["WHILE", "NEG"]))
     assert {tuple(names(finding)) for finding in summary.findings} == {("NEG",)}
 
 
@@ -75,7 +75,7 @@ def test_only_exact_minds_one_step():
 
 
 def test_a_device_that_runs_nothing_fails_even_where_the_compiler_needs_no_device():
-    summary = check(planted.Idle(), Options(cases=20, operations=["ADD", "RANK", "IF"]))
+    summary = check(planted.Idle(), CheckOptions(cases=20, operations=["ADD", "RANK", "IF"]))
     assert summary.failure == "planted ran no case"
     assert {outcome for counts in summary.table.values() for outcome in counts} == {"declined"}
 
@@ -97,11 +97,11 @@ def test_a_sum_that_cancels_is_judged_by_its_terms(tmp_path):
     compiled = model.compile("nnapi-reference", settings=nn.Settings(capture=tmp_path))
     x = np.concatenate([terms, -terms[::-1][np.random.default_rng(1).permutation(3000)]])
     assert abs(compiled.run(x)[0] - x[::-1].cumsum()[-1]) > 1e-3
-    assert check(Reverses(), Options(), tmp_path).cases == {"passed": 1}
+    assert check(Reverses(), CheckOptions(), tmp_path).cases == {"passed": 1}
 
 
 def test_a_repro_holds_the_references_outputs_and_keeps_its_name(tmp_path):
-    options = Options(cases=20, operations=["NEG"], folder=tmp_path)
+    options = CheckOptions(cases=20, operations=["NEG"], folder=tmp_path)
     summary = check(planted.Tail(), options)
     files = sorted(tmp_path.iterdir())
     _, inputs, outputs = load_with_run(summary.findings[0].files[0])
@@ -111,7 +111,7 @@ def test_a_repro_holds_the_references_outputs_and_keeps_its_name(tmp_path):
 
 
 def test_junit_has_a_test_for_each_operation_and_type(tmp_path):
-    summary = check(planted.Raises(), Options(cases=30, operations=["NEG", "SIN"]))
+    summary = check(planted.Raises(), CheckOptions(cases=30, operations=["NEG", "SIN"]))
     summary.write_junit(tmp_path / "report.xml")
     suite = ET.parse(tmp_path / "report.xml").getroot()
     assert (suite.get("tests"), suite.get("failures")) == ("5", "3")

@@ -15,20 +15,20 @@ def operations(case):
     return [(model, operation) for model in case.spec.walk() for operation in model.operations]
 
 
-def reached(level):
-    generator = Generator(level=level)
-    return [x for x in variants(level) if generator.sample(x) or generator.sample(x, 1)]
-
-
 def test_every_operation_of_nnapi_is_reached_in_every_type():
-    found = reached(LATEST)
+    generator = Generator()
+    found = [x for x in variants() if generator.sample(x) or generator.sample(x, 1)]
     assert {x.kind.code for x in found} == {code for code in OperationCode if code < 106}
     # Android accepts an 8-bit DIV, and then cannot compute it.
     assert [x.kind.name for x in variants() if x not in found] == ["DIV"]
 
 
 def test_every_operation_beyond_nnapi_is_reached():
-    assert {x.kind for x in reached(BEYOND_NNAPI)} == {x.kind for x in variants(BEYOND_NNAPI)}
+    generator, missing = Generator(level=BEYOND_NNAPI), {x.kind for x in variants(BEYOND_NNAPI)}
+    for variant in variants(BEYOND_NNAPI) * 2:
+        if variant.kind in missing and generator.sample(variant, len(missing)):
+            missing.remove(variant.kind)
+    assert not missing
 
 
 @pytest.mark.parametrize("name", ["CONV_2D", "RESIZE_BILINEAR", "BIDIRECTIONAL_SEQUENCE_RNN"])

@@ -73,12 +73,12 @@ class LibraryDevice(Device):
         """Return the library's verdict on each operation of a model."""
         return list(self._library.process.request("supported", describe(spec), self._index))
 
-    def prepare(self, spec: ModelSpec) -> Compilation:
+    def prepare(self, spec: ModelSpec) -> LibraryCompilation:
         """Have the library compile a model just as it is."""
-        return Compilation(self._library, self._index, spec)
+        return LibraryCompilation(self._library, self._index, spec)
 
 
-class Compilation:
+class LibraryCompilation:
     """A model that the library has compiled. A new child compiles it again."""
 
     def __init__(self, library: Library, device: int, spec: ModelSpec) -> None:

@@ -7,12 +7,12 @@ input is a socket, over which each request brings a connection of its own and ge
 import ctypes
 import mmap
 import os
+import pickle
 import socket
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from ctypes import byref, c_bool, c_char_p, c_int32, c_int64, c_size_t, c_uint32, c_void_p
 from itertools import count
-from multiprocessing.connection import Connection
 from threading import Thread
 from typing import Any
 
@@ -160,21 +160,23 @@ class _Library:
             raise _ResultError(f"ANeuralNetworks{name}", code)
 
 
-def _answer(library: _Library, connection: Connection) -> None:
-    with connection:
-        name, *arguments = connection.recv()
+def _answer(library: _Library, descriptor: int) -> None:
+    with socket.socket(fileno=descriptor) as connection, connection.makefile("rb") as request:
+        name, *arguments = pickle.load(request)
         try:
-            connection.send(("result", getattr(library, name)(*arguments)))
+            reply = "result", getattr(library, name)(*arguments)
         except _ResultError as error:
-            connection.send(("refusal", error.args))
+            reply = "refusal", error.args
         except Exception as error:
-            connection.send(("failure", str(error)))
+            reply = "failure", str(error)
+        with suppress(ConnectionError):  # the parent has stopped the run
+            connection.sendall(pickle.dumps(reply))
 
 
 def _serve() -> None:
     library, requests = _Library(), socket.socket(fileno=0)
     while descriptors := socket.recv_fds(requests, 1, 1)[1]:
-        Thread(target=_answer, args=(library, Connection(descriptors[0])), daemon=True).start()
+        Thread(target=_answer, args=(library, descriptors[0]), daemon=True).start()
     os._exit(0)  # the parent has gone, and a thread may hang in the library
 
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+import pickle
 import socket
+import struct
 import subprocess
 import sys
 import time
 import weakref
 from contextlib import suppress
 from dataclasses import fields
-from multiprocessing.connection import Connection
+from multiprocessing.connection import wait
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -51,19 +53,13 @@ class Process:
 
     def request(self, name: str, *arguments: object, limits: RunLimits = NO_LIMITS) -> Any:
         """Call a method of `child._Library`, and return its result."""
-        ours, theirs = socket.socketpair()
-        with Connection(ours.detach()) as connection:
-            try:
-                with theirs:
-                    socket.send_fds(self._requests, [b"."], [theirs.fileno()], socket.MSG_NOSIGNAL)
-                connection.send((name, *arguments))
-                self._wait(connection, limits)
-                outcome, answer = connection.recv()
-            except (EOFError, ConnectionError):
-                with suppress(subprocess.TimeoutExpired):
-                    self._child.wait(_EXIT_SECONDS)
-                self._child.kill()
-                raise crashed(self._who, self._child.wait()) from None
+        try:
+            outcome, answer = self._exchange((name, *arguments), limits)
+        except TimeoutError:
+            self._stop(0)
+            raise hung(self._who, self._timeout) from None
+        except (EOFError, ConnectionError, pickle.UnpicklingError):
+            raise crashed(self._who, self._stop(_EXIT_SECONDS)) from None
         if outcome == "failure":
             raise OpFailedError(f"{self._who} cannot be used: {answer}")
         if outcome == "refusal":
@@ -72,14 +68,28 @@ class Process:
             raise Error(f"{function} returned {number if code is None else code.name}", code)
         return answer
 
-    def _wait(self, connection: Connection, limits: RunLimits) -> None:
+    def _exchange(self, request: object, limits: RunLimits) -> Any:
         deadline = time.monotonic() + self._timeout
-        while not connection.poll(_POLL_SECONDS):
-            limits.check()
-            if time.monotonic() > deadline:
-                self._child.kill()
-                self._child.wait()
-                raise hung(self._who, self._timeout)
+        ours, theirs = socket.socketpair()
+        with ours, ours.makefile("rb") as replies:
+            # A C host does not ignore SIGPIPE, and `socket.send_fds` drops its flags.
+            with theirs:
+                rights = socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", theirs.fileno())
+                self._requests.sendmsg([b"."], [rights], socket.MSG_NOSIGNAL)
+            ours.settimeout(self._timeout)
+            ours.sendall(pickle.dumps(request), socket.MSG_NOSIGNAL)
+            while not wait([ours], _POLL_SECONDS):
+                limits.check()
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+            return pickle.load(replies)
+
+    def _stop(self, patience: float) -> int:
+        """Kill the child unless it ends within so many seconds, and return its status."""
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(patience)
+        self._child.kill()
+        return self._child.wait()
 
 
 def _end(child: subprocess.Popen[bytes], requests: socket.socket, parent: int) -> None:

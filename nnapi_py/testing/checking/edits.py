@@ -11,7 +11,7 @@ import numpy as np
 
 from nnapi_py.core import shapes
 from nnapi_py.core.errors import Error, require
-from nnapi_py.core.types import Array, OperandType
+from nnapi_py.core.types import Array, ChannelScales, OperandType
 from nnapi_py.declare.sizes import ShapeError
 from nnapi_py.declare.slots import Slot
 from nnapi_py.formats.capture import Arrays
@@ -29,7 +29,8 @@ _MAX_CORRECTIONS = 24
 def edits(case: Case) -> Iterator[Edit]:
     """Yield changes that make a case simpler, the boldest first. Most will prove invalid."""
     slots = slots_read(case.spec)
-    given = {n: x for n, x in sources(*case).items() if n in slots}
+    packed = {n for n in slots if case.spec.operands[n].type.is_packed}
+    given = {n: x for n, x in sources(*case).items() if n in slots and n not in packed}
     tensors = {n: x for n, x in given.items() if not slots[n].parameter}
     integers = {n: x for n, x in given.items() if n not in tensors and x.dtype.kind in "ib"}
     yield from _omissions({number: slots[number] for number in given})
@@ -124,9 +125,9 @@ def edited(case: Case, edit: Edit) -> Case:
 
 def _cut_to_fit(case: Case, error: ShapeError) -> Edit:
     for number, array in sources(*case).items():
-        if case.spec.operands[number].type is error.operand and array.ndim == len(
-            error.expected or ()
-        ):
+        declared = case.spec.operands[number].type
+        has_rank = array.ndim == len(error.expected or ())
+        if declared is error.operand and has_rank and not declared.is_packed:
             cut = array[tuple(map(slice, error.expected or ()))]
             require(shapes.agree(cut.shape, error.expected), "it would have to grow")
             return {number: cut}
@@ -161,5 +162,6 @@ def _with_values(case: Case, edit: Edit) -> Case:
 def _resized(declared: OperandType, dims: shapes.Dims) -> OperandType:
     if (channels := declared.channels) is not None:
         require(len(dims) == declared.rank, "the scales would lose their axis")
-        channels = channels._replace(scales=channels.scales[: dims[channels.axis]])
+        axis, scales, zero_points = channels
+        channels = ChannelScales(axis, scales[: dims[axis]], zero_points[: dims[axis]])
     return replace(declared, shape=dims, channels=channels)

@@ -8,9 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from nnapi_py.core.errors import Error
-from nnapi_py.core.settings import Settings
 from nnapi_py.core.types import Array
-from nnapi_py.devices.base import Device
 from nnapi_py.testing.case import Case
 from nnapi_py.testing.checking import contract
 from nnapi_py.testing.checking.contract import Run, Trial
@@ -27,14 +25,10 @@ _RUNS = ("", "in a second run, on other inputs, ", "with buffers aligned to an e
 
 
 class Examiner:
-    """With `exact`, integers have no tolerance. A case may take `timeout` seconds."""
+    """With `exact`, integers have no tolerance."""
 
-    def __init__(self, device: Device, settings: Settings, timeout: float, *, exact: bool) -> None:
-        self._worker, self._exact = Worker(device, settings, timeout), exact
-
-    def close(self) -> None:
-        """End the device's process."""
-        self._worker.close()
+    def __init__(self, worker: Worker, *, exact: bool) -> None:
+        self.worker, self._exact = worker, exact
 
     def expect(self, case: Case) -> Expectation:
         """Return the reference's results. It raises if the case is invalid."""
@@ -42,7 +36,7 @@ class Examiner:
 
     def declined(self, case: Case) -> list[int] | Problem:
         """Return the indexes of the operations that the device declines."""
-        return self._worker.call(contract.declined, case)
+        return self.worker.call(contract.declined, case)
 
     def examine(self, first: Expectation, races: int = FEW_RACES) -> Problem | list[int]:
         """Return the problem, or else the declined operations, of which a pass has none."""
@@ -50,7 +44,7 @@ class Examiner:
             return verdict
         second = self._reordered(first)
         runs = Run(first.case.inputs, first.outputs), Run(second.case.inputs, second.outputs)
-        results = self._worker.call(contract.exercise, Trial(first.case, runs, first.judged, races))
+        results = self.worker.call(contract.exercise, Trial(first.case, runs, first.judged, races))
         if isinstance(results, Problem):
             return results
         for expected, outputs, run in zip((first, second, first), results, _RUNS, strict=True):
@@ -64,7 +58,7 @@ class Examiner:
             return False
         exposed = expected.case.exposed()
         run = Run(exposed.inputs, [expected.values[number] for number in exposed.spec.outputs])
-        results = self._worker.call(contract.exercise, Trial(exposed, (run, run), (), races=0))
+        results = self.worker.call(contract.exercise, Trial(exposed, (run, run), (), races=0))
         if isinstance(results, Problem):
             return False
         traced = expected.values | dict(zip(exposed.spec.outputs, results[0], strict=True))

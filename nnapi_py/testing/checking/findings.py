@@ -29,22 +29,22 @@ from nnapi_py.testing.interpreter import signature_of
 OUTCOMES = ("passed", "wrong", "crashed", "declined")
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     """An operation and its main type."""
 
     operation: str
     type: str
 
 
-def row_of(spec: ModelSpec, operation: Operation) -> Row:
+def row_of(spec: ModelSpec, operation: Operation) -> TableRow:
     """Return the row of the table in which an operation counts."""
     if any(isinstance(spec.operands[n].value, ModelSpec) for n in operation.inputs):
-        return Row(operation.kind.name, "")
+        return TableRow(operation.kind.name, "")
     main = signature_of(spec, operation).typing.codes[T]
-    return Row(operation.kind.name, main.name.removeprefix("TENSOR_"))
+    return TableRow(operation.kind.name, main.name.removeprefix("TENSOR_"))
 
 
-def rows_of(spec: ModelSpec) -> list[Row]:
+def rows_of(spec: ModelSpec) -> list[TableRow]:
     """Return the row of each operation of a model, in the order in which they run."""
     return [row_of(spec, spec.operations[index]) for index in run_order(spec)]
 
@@ -60,7 +60,7 @@ class Finding:
     files: list[Path] = field(default_factory=list)
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[TableRow]:
         """Its operations."""
         return rows_of(self.expected.case.spec)
 
@@ -107,7 +107,7 @@ class Summary:
 
     device: str
     cases: Counter[str] = field(default_factory=Counter)
-    table: defaultdict[Row, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    table: defaultdict[TableRow, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     skipped: Counter[str] = field(default_factory=Counter)
     findings: list[Finding] = field(default_factory=list)
 

@@ -22,6 +22,10 @@ class Fault(StrEnum):
         """The column of the table in which it counts."""
         return "crashed" if self in (Fault.ERROR, Fault.CRASH, Fault.HANG) else "wrong"
 
+    def is_like(self, other: "Fault") -> bool:
+        """Return whether one bug can show as both, as a stray write can as a wrong result."""
+        return self is other or self.outcome == other.outcome == "wrong"
+
     @property
     def ends_process(self) -> bool:
         """Whether meeting it again would cost a new process."""

@@ -19,10 +19,11 @@ from nnapi_py.devices.registry import find_device
 from nnapi_py.formats.capture import SUFFIX
 from nnapi_py.testing.case import Case
 from nnapi_py.testing.checking.examiner import FEW_RACES, MANY_RACES, Examiner
-from nnapi_py.testing.checking.findings import Finding, Row, Summary, row_of, rows_of
+from nnapi_py.testing.checking.findings import Finding, Summary, TableRow, row_of, rows_of
 from nnapi_py.testing.checking.forks import made_ahead
 from nnapi_py.testing.checking.problems import Problem
 from nnapi_py.testing.checking.shrinking import Shrinker
+from nnapi_py.testing.checking.worker import Worker
 from nnapi_py.testing.expectation import Expectation
 from nnapi_py.testing.generation import Generator, Variant, variants
 
@@ -34,7 +35,7 @@ _PROBES = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class CheckOptions:
     """The options of `nnapi check`. `show` is told what is going on, in a line."""
 
     cases: int = DEFAULT_CASES
@@ -47,12 +48,12 @@ class Options:
     show: Callable[[str], None] = lambda line: None
 
 
-def check(device: Device, options: Options, captures: Path | None = None) -> Summary:
+def check(device: Device, options: CheckOptions, captures: Path | None = None) -> Summary:
     """Check a device on generated cases, or on those in the file or the folder `captures`."""
     if options.folder:
         options.folder.mkdir(parents=True, exist_ok=True)
-    with closing(Examiner(device, Settings(), options.timeout, exact=options.exact)) as examiner:
-        search = _Search(device, examiner, options)
+    with closing(Worker(device, Settings(), options.timeout)) as worker:
+        search = _Search(device, Examiner(worker, exact=options.exact), options)
         if captures is None:
             search.generate()
         else:
@@ -61,10 +62,13 @@ def check(device: Device, options: Options, captures: Path | None = None) -> Sum
 
 
 def assert_conforms(device: str | Device, **options: object) -> None:
-    """Raise AssertionError if `nnapi check` fails a device. `options` are those of `Options`."""
+    """Raise AssertionError if `nnapi check` fails a device.
+
+    The options are `cases`, `seed`, `operations`, `beyond_nnapi`, `exact`, `timeout` and `folder`.
+    """
     __tracebackhide__ = True
     found = device if isinstance(device, Device) else find_device(device)
-    summary = check(found, Options(**options))  # type: ignore[arg-type]
+    summary = check(found, CheckOptions(**options))  # type: ignore[arg-type]
     if summary.failure:
         details = (f"{each.title}\n{each.listing}" for each in summary.findings)
         raise AssertionError("\n\n".join((summary.failure, *details)))
@@ -81,11 +85,11 @@ def _menu(level: int, operations: Iterable[str]) -> list[Variant]:
 
 
 class _Search:
-    def __init__(self, device: Device, examiner: Examiner, options: Options) -> None:
+    def __init__(self, device: Device, examiner: Examiner, options: CheckOptions) -> None:
         self.summary = Summary(device.name)
         self._device, self._examiner, self._options = device, examiner, options
         # The operations that crash or hang by themselves, which are not given to it again.
-        self._fatal: set[Row] = set()
+        self._fatal: set[TableRow] = set()
         self._processes_lost = 0
 
     def generate(self) -> None:
@@ -154,7 +158,7 @@ class _Search:
         for row in set(rows):
             self.summary.table[row][outcome] += 1
 
-    def _explain(self, expected: Expectation, problem: Problem, origin: str) -> list[Row]:
+    def _explain(self, expected: Expectation, problem: Problem, origin: str) -> list[TableRow]:
         """Add a failure to the findings, and return the operations that are to blame."""
         findings, shrinker = self.summary.findings, Shrinker(self._examiner, expected, problem)
         self._processes_lost += problem.fault.ends_process
@@ -173,10 +177,10 @@ class _Search:
         return rows
 
 
-def _is_alike(finding: Finding, problem: Problem, rows: Sequence[Row]) -> bool:
+def _is_alike(finding: Finding, problem: Problem, rows: Sequence[TableRow]) -> bool:
     """A wrong fusion shows with many partners, so groups that share an operation are one."""
     return (
-        finding.problem.fault.outcome == problem.fault.outcome
+        finding.problem.fault.is_like(problem.fault)
         and (len(finding.rows) > 1) == (len(rows) > 1)
         and not set(rows).isdisjoint(finding.rows)
     )

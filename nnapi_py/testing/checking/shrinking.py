@@ -77,8 +77,9 @@ class Shrinker:
         except Error:
             return False
         races = MANY_RACES if self.problem.fault is Fault.THREADS else FEW_RACES
-        verdict = self._examiner.examine(expected, races)
-        if isinstance(verdict, Problem) and verdict.fault.outcome == self.problem.fault.outcome:
+        with self._examiner.worker.impatient():
+            verdict = self._examiner.examine(expected, races)
+        if isinstance(verdict, Problem) and verdict.fault.is_like(self.problem.fault):
             self.expected, self.problem = expected, verdict
             return True
         return False

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import signal
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
@@ -30,6 +32,16 @@ class Worker:
     def __init__(self, device: Device, settings: Settings, timeout: float) -> None:
         self._device, self._settings, self._timeout = device, settings, timeout
         self._fork: Fork | None = None
+        self._patience, self._slowest = timeout, 0.0
+
+    @contextmanager
+    def impatient(self) -> Iterator[None]:
+        """Inside, a call has hung once it takes several times as long as any before it."""
+        self._patience = min(self._timeout, 1 + 5 * self._slowest)
+        try:
+            yield
+        finally:
+            self._patience = self._timeout
 
     def call(
         self, function: Callable[[Device, Settings, _Argument], _Result], argument: _Argument
@@ -38,10 +50,12 @@ class Worker:
         fork = self._fork = self._fork or Fork(self._serve)
         try:
             fork.connection.send((function, argument))
-            if fork.connection.poll(self._timeout):
+            start = time.monotonic()
+            if fork.connection.poll(self._patience):
+                self._slowest = max(self._slowest, time.monotonic() - start)
                 answer: _Result | Problem = fork.connection.recv()
                 return answer
-            error: Error = hung(self._device.name, self._timeout)
+            error: Error = hung(self._device.name, round(self._patience, 1))
         except (EOFError, ConnectionError):
             fork.process.join(self._timeout)
             error = crashed(self._device.name, fork.process.exitcode or 0)

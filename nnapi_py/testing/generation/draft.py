@@ -7,13 +7,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from nnapi_py.core.errors import Error
-from nnapi_py.core.types import Array
+from nnapi_py.core.types import Array, OperandType
+from nnapi_py.core.weight_formats import WEIGHT_FORMATS
+from nnapi_py.declare.dtypes import PER_CHANNEL
 from nnapi_py.declare.slots import B, Slot
 from nnapi_py.ir.spec import OMITTED, ModelSpec, Operation
 from nnapi_py.ops import Op
 from nnapi_py.testing.case import Case
 from nnapi_py.testing.generation.dice import Dice
-from nnapi_py.testing.generation.request import Drawn, Tensor
+from nnapi_py.testing.generation.goal import DrawnOperand, DrawnOperation
 from nnapi_py.testing.generation.tensors import is_weights
 from nnapi_py.testing.generation.values import has_free_values
 
@@ -26,27 +28,27 @@ class Draft:
 
     def __init__(self, dice: Dice, *, android_rules: bool, is_closed: bool = False) -> None:
         self.spec = ModelSpec(android_rules=android_rules)
-        self.pool: list[Tensor] = []
+        self.pool: list[DrawnOperand] = []
         self._dice, self._is_closed = dice, is_closed
         self._arrays: list[Array | None] = []
 
-    def input(self, tensor: Tensor) -> Tensor:
+    def input(self, tensor: DrawnOperand) -> DrawnOperand:
         """Add a model input."""
         number = self.spec.add_operand(tensor.type)
         self.spec.inputs += (number,)
         self._arrays.append(tensor.array)
         return tensor._replace(number=number)
 
-    def constant(self, tensor: Tensor) -> Tensor:
+    def constant(self, tensor: DrawnOperand) -> DrawnOperand:
         """Add a constant, or an omitted operand."""
         value = OMITTED if tensor.array is None else tensor.array
         return tensor._replace(number=self.spec.add_operand(tensor.type, value))
 
-    def source(self, tensor: Tensor) -> Tensor:
+    def source(self, tensor: DrawnOperand) -> DrawnOperand:
         """Add a model input, or now and then a constant."""
         return self.constant(tensor) if self._dice.chance(0.2) else self.input(tensor)
 
-    def add(self, drawn: Drawn) -> list[Tensor]:
+    def add(self, drawn: DrawnOperation) -> list[DrawnOperand]:
         """Add an operation with its new operands, and return its results."""
         needs_input = all(self._is_constant(tensor) for tensor in drawn.inputs)
         order = sorted(range(len(drawn.slots)), key=lambda i: drawn.slots[i].parameter is not None)
@@ -56,11 +58,12 @@ class Draft:
             slot, tensor = drawn.slots[position], inputs[position]
             if tensor.number is not None:
                 continue
-            is_input = tensor.array is not None and not self._is_closed
+            is_free = tensor.array is not None and not _is_only_for_constants(tensor.type)
+            is_input = is_free and not self._is_closed
             is_input = is_input and (needs_input or self._is_input(slot, style))
             needs_input = needs_input and not is_input
             inputs[position] = self.input(tensor) if is_input else self.constant(tensor)
-            if has_free_values(slot) and tensor.array is not None:
+            if is_free and has_free_values(slot):
                 self.pool.insert(0, inputs[position])
         results = self.apply(drawn.kind, inputs, drawn.outputs)
         if drawn.kind.is_pure:
@@ -68,8 +71,8 @@ class Draft:
         return results
 
     def apply(
-        self, kind: type[Op], inputs: Sequence[Tensor], results: Sequence[Tensor]
-    ) -> list[Tensor]:
+        self, kind: type[Op], inputs: Sequence[DrawnOperand], results: Sequence[DrawnOperand]
+    ) -> list[DrawnOperand]:
         """Add an operation on operands that are in the model, and return its results."""
         results = [each._replace(number=self.spec.add_operand(each.type)) for each in results]
         reads, writes = (tuple(each.number or 0 for each in side) for side in (inputs, results))
@@ -98,7 +101,7 @@ class Draft:
             self._dice.shuffle(outputs)
         return Case(replace(spec, outputs=tuple(outputs)), self._arrays)
 
-    def _is_constant(self, tensor: Tensor) -> bool:
+    def _is_constant(self, tensor: DrawnOperand) -> bool:
         return tensor.number is None or self.spec.operands[tensor.number].value is not None
 
     def _is_input(self, slot: Slot, style: float) -> bool:
@@ -108,3 +111,7 @@ class Draft:
         if is_weights(slot) or slot.type == B:
             return style < 0.2 and self._dice.chance(0.7)
         return self._dice.chance(0.6)
+
+
+def _is_only_for_constants(declared: OperandType) -> bool:
+    return declared.code in WEIGHT_FORMATS and declared.code is not PER_CHANNEL

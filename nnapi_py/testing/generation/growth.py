@@ -9,8 +9,8 @@ from nnapi_py.ops.control_flow import ControlFlow
 from nnapi_py.testing.generation import control_flow
 from nnapi_py.testing.generation.dice import Dice
 from nnapi_py.testing.generation.draft import Draft
+from nnapi_py.testing.generation.goal import Bounds, DrawnOperand, Goal
 from nnapi_py.testing.generation.operations import draw
-from nnapi_py.testing.generation.request import Request, Scope, Tensor
 from nnapi_py.testing.generation.results import is_bounded
 from nnapi_py.testing.generation.themes import any_variant
 from nnapi_py.testing.generation.variants import Variant
@@ -21,15 +21,15 @@ _ROUNDS_ALONE, _ROUNDS_IN_GRAPH, _TRIES = 60, 3, 12
 class Growth:
     """Adds operations to one draft. `inner` are those that a referenced model may hold."""
 
-    def __init__(self, dice: Dice, scope: Scope, inner: Sequence[Variant]) -> None:
-        self.draft = Draft(dice, android_rules=scope.is_nnapi)
-        self._dice, self._scope, self._inner = dice, scope, inner
+    def __init__(self, dice: Dice, bounds: Bounds, inner: Sequence[Variant]) -> None:
+        self.draft = Draft(dice, android_rules=bounds.is_nnapi)
+        self._dice, self._bounds, self._inner = dice, bounds, inner
 
     def start(self, variant: Variant) -> bool:
         """Add an operation on new operands, and return whether that worked."""
         is_control_flow = issubclass(variant.kind, ControlFlow)
         first = any_variant(self._dice, self._inner) if is_control_flow else variant
-        drawn = draw(self._dice, Request(first, self._scope), _ROUNDS_ALONE)
+        drawn = draw(self._dice, Goal(first, self._bounds), _ROUNDS_ALONE)
         if drawn is None:
             return False
         if not is_control_flow:
@@ -57,14 +57,19 @@ class Growth:
                 return
 
     def _add_reader(
-        self, draft: Draft, menu: Sequence[Variant], anchor: Tensor, *, keeps_type: bool = False
-    ) -> list[Tensor]:
+        self,
+        draft: Draft,
+        menu: Sequence[Variant],
+        anchor: DrawnOperand,
+        *,
+        keeps_type: bool = False,
+    ) -> list[DrawnOperand]:
         fitting = [each for each in menu if each.can_read(anchor.type)]
         if not fitting:
             return []
         result = anchor.type if keeps_type else None
-        request = Request(any_variant(self._dice, fitting), self._scope, anchor, draft.pool, result)
-        drawn = draw(self._dice, request, _ROUNDS_IN_GRAPH)
+        goal = Goal(any_variant(self._dice, fitting), self._bounds, anchor, draft.pool, result)
+        drawn = draw(self._dice, goal, _ROUNDS_IN_GRAPH)
         return draft.add(drawn) if drawn else []
 
     def _add_control_flow(self, variant: Variant) -> bool:
@@ -79,7 +84,7 @@ class Growth:
         draft.pool += reversed(results)
         return True
 
-    def _transform(self, draft: Draft, tensor: Tensor) -> Tensor:
+    def _transform(self, draft: Draft, tensor: DrawnOperand) -> DrawnOperand:
         wanted, result = self._dice.randint(1, 3), tensor
         for _ in range(_TRIES * 2):
             if results := self._add_reader(draft, self._inner, result, keeps_type=True):

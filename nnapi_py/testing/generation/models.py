@@ -11,8 +11,8 @@ from nnapi_py.ops.control_flow import ControlFlow
 from nnapi_py.testing.case import Case
 from nnapi_py.testing.generation.dice import Dice
 from nnapi_py.testing.generation.draft import Draft
+from nnapi_py.testing.generation.goal import Bounds
 from nnapi_py.testing.generation.growth import Growth
-from nnapi_py.testing.generation.request import Scope
 from nnapi_py.testing.generation.themes import LIGHT_LAYERS, any_variant, theme
 from nnapi_py.testing.generation.variants import Variant, variants
 
@@ -84,7 +84,7 @@ class Generator:
 
     def _growth(self, dice: Dice, menu: Sequence[Variant], usual_share: float) -> Growth:
         most = max(int(self._elements * dice.choice(_SIZES)), 32)
-        return Growth(dice, Scope(self._level, most, usual_share), menu)
+        return Growth(dice, Bounds(self._level, most, usual_share), menu)
 
     def _finish(self, dice: Dice, draft: Draft) -> Case:
         """Now and then, leave out results' shapes, relax the precision or shuffle the list."""

@@ -87,7 +87,9 @@ def _mask(dice: Dice, site: Site) -> int:
     return dice.pick(0, 0, 1 << dice.randrange(rank or 1), dice.getrandbits(rank))
 
 
-def _parts(dice: Dice, site: Site) -> list[int]:
+def _sizes(dice: Dice, site: Site) -> list[int]:
+    if "axis" not in site.parameters:
+        return [dice.randint(1, size) for size in site.dims]
     cuts = sorted({0, site.length, *(dice.randint(0, site.length) for _ in range(3))})
     parts: list[int] = np.diff(cuts).tolist()
     if dice.chance(0.3):
@@ -96,6 +98,8 @@ def _parts(dice: Dice, site: Site) -> list[int]:
 
 
 def _output_shape(dice: Dice, site: Site) -> list[int]:
+    if "stride" in site.parameters:  # of a volume, whose input the declaration then corrects
+        return [*site.dims[:1], *(dice.randint(1, 9) for _ in site.taps_3d), site.units]
     batch, *area, _ = site.image
     strides = site.parameters["stride height"], site.parameters["stride width"]
     is_same = site.parameters["padding"] == PaddingCode.SAME
@@ -141,12 +145,19 @@ _BY_ROLE: dict[str, _Proposal] = {
     "begin": _begin,
     "end": _end,
     "size": _size,
-    "sizes": _parts,
+    "sizes": _sizes,
     "strides": lambda dice, site: [dice.pick(1, 1, 1, 1, 2, 2, 3, -1, -2) for _ in site.dims],
     **dict.fromkeys(
         ("stride", "dilation"), lambda dice, site: [dice.pick(1, 1, 2, 3) for _ in site.dims[2:]]
     ),
     "multiples": lambda dice, site: [dice.pick(1, 1, 2, 3) for _ in site.dims],
+    "seeds": lambda dice, _: [dice.randint(1, 99), dice.randint(1, 99)],
+    **dict.fromkeys(("value", "hidden zero point"), lambda dice, _: dice.randint(-128, 255)),
+    "item size": lambda dice, _: dice.pick(1, 2, 4, 8, 16),
+    # Slices of rows, as models have them.
+    **dict.fromkeys(("collapsed axes", "indexed axes"), lambda dice, _: [0]),
+    "window axes": lambda _, site: [*range(1, len(site.dims))],
+    "vector axis": lambda dice, _: 1,
     "block shape": lambda dice, _: [dice.pick(1, 2, 2, 3) for _ in range(dice.pick(2, 2, 2, 1))],
     "block size": lambda dice, _: dice.pick(1, 2, 2, 2, 2, 3, 3, 4),
     "fft length": lambda dice, _: [2 ** dice.randint(0, 4), 2 ** dice.randint(1, 5)],
@@ -178,7 +189,7 @@ _USUAL_BY_ROLE: dict[str, _Proposal] = {
     **dict.fromkeys(_EDGES, lambda _, site: site.taps[0] // 2),
 }
 # The parameters that the proposals of others read.
-FIRST = ("layout", "axis", "padding", "stride width", "stride height", "strides")
+FIRST = ("layout", "axis", "padding", "stride width", "stride height", "stride", "strides")
 
 
 def propose(dice: Dice, site: Site, slot: Slot, code: OperandCode) -> Array:
@@ -199,8 +210,10 @@ def propose(dice: Dice, site: Site, slot: Slot, code: OperandCode) -> Array:
         value = _real(dice, default)
     elif slot.role in _BY_ROLE:
         value = _BY_ROLE[slot.role](dice, site)
+    elif ELEMENTS[code].is_tensor and dice.chance(0.7):
+        value = [dice.pick(1, 1, 1, 2, 2, 3, dice.randint(-1, 0)) for _ in site.dims]
     else:
-        value = dice.pick(0, 1, 2, 3, 4, dice.randint(-9, 20), dice.randint(-128, 255))
+        value = dice.pick(0, 1, 2, 3, 4, dice.randint(-9, 12))
     site.parameters[slot.role] = value
     return np.array(value, ndmin=ELEMENTS[code].is_tensor).astype(dtype)
 

@@ -39,6 +39,11 @@ class Site:
         return as_nhwc((*self.dims, 1, 1, 1, 1)[:4], self.layout)
 
     @property
+    def taps_3d(self) -> Dims:
+        """The depth, height and width of a filter for volumes."""
+        return min(self.taps), *self.taps
+
+    @property
     def length(self) -> int:
         """The main tensor's size along the operation's axis, by default the last."""
         return self.dims[self.parameters.get("axis", -1) % len(self.dims)] if self.dims else 1

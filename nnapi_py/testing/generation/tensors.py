@@ -9,9 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from nnapi_py.core.codes import OperandCode
+from nnapi_py.core.errors import require
 from nnapi_py.core.shapes import Dims
-from nnapi_py.core.types import ELEMENTS, ChannelScales, OperandType
-from nnapi_py.declare.dtypes import PER_CHANNEL, QUANT8_SYMM, QUANT16, QUANT16_SYMM
+from nnapi_py.core.types import ELEMENTS, Array, BlockScales, ChannelScales, OperandType
+from nnapi_py.core.weight_formats import WEIGHT_FORMATS
+from nnapi_py.declare.dtypes import QUANT8_SYMM, QUANT16, QUANT16_SYMM
 from nnapi_py.declare.slots import B, Slot, T, W
 from nnapi_py.ops.arithmetic import Elementwise
 from nnapi_py.testing.generation import shapes
@@ -61,10 +63,12 @@ def dims_for(dice: Dice, site: Site, slot: Slot) -> Dims:
         usual = {"input size": site.length, "output size": outputs}
         return tuple(site.sizes.setdefault(axis, usual.get(axis, site.units)) for axis in axes)
     if role == "filter" and len(main) > 4:
-        return *(dice.randint(1, 3) for _ in main[2:]), main[-1], site.units
+        return *site.taps_3d, *dice.sample([main[-1], site.units], 2)
     if role == "filter":
         groups = site.parameters.get("groups", 1)
         return max(site.units // groups, 1) * groups, *site.taps, site.image[3] // groups
+    if role == "seeds":  # each hashes the whole input
+        return dice.pick((2,), (dice.randint(1, 4), dice.pick(1, 3, 8, 32)))
     if issubclass(site.kind, Elementwise):
         return dice.pick(main, shapes.broadcastable(dice, main))
     matrix = dice.sample([site.units, dice.choice(main[-2:] or [1])], 2)
@@ -74,6 +78,7 @@ def dims_for(dice: Dice, site: Site, slot: Slot) -> Dims:
         (site.units, dice.pick(*main[-1:], math.prod(main[1:]))),
         (*dice.pick(main[:-2], main[:-2], shapes.broadcastable(dice, main[:-2])), *matrix),
         (*main[: dice.randint(0, 2)], dice.randint(1, 3)),
+        dice.pick((1,), main[:1]),
     )
 
 
@@ -94,15 +99,38 @@ def type_for(
     if is_weights(slot):
         reach = 2 / math.sqrt(math.prod(dims[1:]))
     scale = reach / 2 ** (stored.bits - 1)
-    if code is PER_CHANNEL:
-        axis = dice.pick(0, len(dims) - 1, *[dice.randrange(len(dims))] * (slot.type == T))
-        scales = (scale * dice.arrays.uniform(0.2, 1.5, dims[axis])).astype(np.float32)
-        return OperandType(code, dims, channels=ChannelScales(axis, tuple(scales.tolist())))
+    if code in WEIGHT_FORMATS:
+        return _in_weight_format(dice, slot, code, dims, reach)
     if dice.chance(0.25):
         unit = 2.0 ** (1 - stored.bits)
         return OperandType(code, dims, _rounded(dice.pick(scale, unit)), _middle(code))
     scale *= dice.pick(1, dice.uniform(0.6, 1.4), dice.uniform(0.6, 1.4))
     return OperandType(code, dims, _rounded(scale), zero_point(dice, code))
+
+
+def _in_weight_format(
+    dice: Dice, slot: Slot, code: OperandCode, dims: Dims, reach: float
+) -> OperandType:
+    """A scale for each channel. Packed integers may also have one in all, or one a block."""
+    row = WEIGHT_FORMATS[code]
+    require(dims, "a scalar has no channels")
+
+    def scales(*shape: int) -> Array:
+        return (reach / 2 ** (row.bits - 1) * dice.arrays.uniform(0.2, 1.5, shape)).astype(
+            np.float32
+        )
+
+    if row.bits < 8 and dice.chance(0.2):
+        return OperandType(code, dims, scales(1).item())
+    if row.bits < 8 and len(dims) == 2 and dice.chance(0.5):
+        size = dice.pick(dims[1], dice.divisor(dims[1]))
+        by_block = scales(dims[0], dims[1] // size).astype(dice.pick(np.float16, np.float32))
+        return OperandType(code, dims, blocks=BlockScales(size, by_block))
+    axis = dice.pick(0, len(dims) - 1, *[dice.randrange(len(dims))] * (slot.type == T))
+    zeros = tuple(zero_point(dice, code) for _ in range(dims[axis] * row.has_zero_points))
+    return OperandType(
+        code, dims, channels=ChannelScales(axis, tuple(scales(dims[axis]).tolist()), zeros)
+    )
 
 
 def zero_point(dice: Dice, code: OperandCode) -> int:

@@ -79,15 +79,18 @@ def propose(dice: Dice, site: Site, slot: Slot, operand: OperandType) -> Array:
         real = _BY_ROLE[slot.role](dice, site, dims)
         return np.asarray(quantize(real, operand) if operand.is_quantized else real, dtype)
     values: Array
-    if dtype.kind == "b":
+    if operand.is_packed:
+        values = dice.arrays.integers(-128, 128, operand.stored_dims)
+    elif dtype.kind == "b":
         values = dice.arrays.random(dims) < dice.pick(0.5, 0.5, 0.5, 0.05, 0.95)
     elif dtype.kind == "c":
         values = _reals(dice, dims) + 1j * _reals(dice, dims)
     elif operand.is_quantized:
         values = _steps(dice, operand)
-    elif dtype.kind == "i":
+    elif dtype.kind in "iu":
         most = 5000 if slot.type == B else dice.pick(3, 9, 9, 100, 1000, 2**26)
-        values = dice.arrays.integers(dice.pick(-most, -most, -most, 0), most, dims, endpoint=True)
+        least = dice.pick(-most, -most, -most, 0) if dtype.kind == "i" else 0
+        values = dice.arrays.integers(least, most, dims, endpoint=True)
     elif is_weights(slot):
         values = dice.arrays.uniform(-2, 2, dims) / math.sqrt(math.prod(dims[1:]))
     else:
@@ -118,7 +121,9 @@ def _steps(dice: Dice, operand: OperandType) -> Array:
     style = dice.random()
     if style < 0.15:
         return np.clip(values % 9 - 4 + operand.zero_point, low, stored.max)
-    if style < 0.35:
+    if style < 0.25:
+        return np.maximum(values, min(operand.zero_point + 1, stored.max))
+    if style < 0.45:
         ends = dice.arrays.choice([low, stored.max, operand.zero_point], dims)
         return np.where(dice.arrays.random(dims) < dice.pick(0.2, 0.9), ends, values)
     return values

@@ -9,7 +9,8 @@ from functools import cached_property
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.levels import BEYOND_NNAPI, LATEST
 from nnapi_py.core.types import OperandType
-from nnapi_py.declare.dtypes import FLOAT32, PER_CHANNEL, Typing
+from nnapi_py.core.weight_formats import WEIGHT_FORMATS
+from nnapi_py.declare.dtypes import FLOAT32, Typing
 from nnapi_py.declare.signature import Signature
 from nnapi_py.declare.slots import Form, Slot, T
 from nnapi_py.ops import BY_NAME, Op
@@ -79,8 +80,8 @@ def variants(level: int = LATEST, names: Collection[str] = ()) -> list[Variant]:
             )
             variant = Variant(kind, typing, forms)
             codes = [variant.code(slot) for form in forms for slot in form.inputs + form.outputs]
-            # Scales by channel are for constants, so no device sees a result that has them.
-            if forms and variant.code(forms[0].outputs[0]) is not PER_CHANNEL:
+            # Weight formats are for constants, so no device sees a result in one.
+            if forms and variant.code(forms[0].outputs[0]) not in WEIGHT_FORMATS:
                 found.setdefault((name, *codes), variant)
     return list(found.values())
 

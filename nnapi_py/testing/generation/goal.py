@@ -12,7 +12,7 @@ from nnapi_py.ops import Op
 from nnapi_py.testing.generation.variants import Variant
 
 
-class Tensor(NamedTuple):
+class DrawnOperand(NamedTuple):
     """An operand's type and value. `number` is its place in the model, if it has one yet."""
 
     type: OperandType
@@ -20,16 +20,16 @@ class Tensor(NamedTuple):
     number: int | None = None
 
 
-class Drawn(NamedTuple):
+class DrawnOperation(NamedTuple):
     """An operation with its operands, and the reference's results."""
 
     kind: type[Op]
     slots: Sequence[Slot]
-    inputs: Sequence[Tensor]
-    outputs: Sequence[Tensor]
+    inputs: Sequence[DrawnOperand]
+    outputs: Sequence[DrawnOperand]
 
 
-class Scope(NamedTuple):
+class Bounds(NamedTuple):
     """What all operations of a model share: a feature level, and a number of elements to aim at.
 
     `usual_share` of them look like layers of real networks, and the others are awkward.
@@ -45,11 +45,11 @@ class Scope(NamedTuple):
         return self.level < BEYOND_NNAPI
 
 
-class Request(NamedTuple):
+class Goal(NamedTuple):
     """What to draw. It reads `anchor` and perhaps some of `pool`, and first writes `result`."""
 
     variant: Variant
-    scope: Scope
-    anchor: Tensor | None = None
-    pool: Sequence[Tensor] = ()
+    bounds: Bounds
+    anchor: DrawnOperand | None = None
+    pool: Sequence[DrawnOperand] = ()
     result: OperandType | None = None
