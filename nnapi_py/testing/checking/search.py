@@ -52,7 +52,8 @@ def check(device: Device, options: CheckOptions, captures: Path | None = None) -
     """Check a device on generated cases, or on those in the file or the folder `captures`."""
     if options.folder:
         options.folder.mkdir(parents=True, exist_ok=True)
-    with closing(Worker(device, Settings(), options.timeout)) as worker:
+    # Thousands of models that run once would push the user's own out of the cache.
+    with closing(Worker(device, Settings(cache_dir="off"), options.timeout)) as worker:
         search = _Search(device, Examiner(worker, exact=options.exact), options)
         if captures is None:
             search.generate()

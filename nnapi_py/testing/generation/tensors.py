@@ -116,9 +116,8 @@ def _in_weight_format(
     require(dims, "a scalar has no channels")
 
     def scales(*shape: int) -> Array:
-        return (reach / 2 ** (row.bits - 1) * dice.arrays.uniform(0.2, 1.5, shape)).astype(
-            np.float32
-        )
+        usual = reach / 2 ** (row.bits - 1)
+        return dice.arrays.uniform(0.2 * usual, 1.5 * usual, shape).astype(np.float32)
 
     if row.bits < 8 and dice.chance(0.2):
         return OperandType(code, dims, scales(1).item())
