@@ -161,3 +161,15 @@ def test_a_deep_expression_within_a_reduction():
     np.testing.assert_equal(
         *(model.compile(f"nnapi-{name}").run(x) for name in ("jit", "reference"))
     )
+
+
+def test_a_chain_does_not_pass_through_a_reshape_that_changes_the_zero_point():
+    x = RNG.integers(0, 256, (1, 4, 4, 8), np.uint8)
+    model = build(
+        lambda m, x: m.max_pool_2d(m.reshape(m.max_pool_2d(x, 1), x.shape), 1), x, scale=1
+    )
+    spec = model._finished()
+    for operation in spec.operations[1:]:
+        operand = spec.operands[operation.outputs[0]]
+        operand.type = replace(operand.type, zero_point=100)
+    np.testing.assert_array_equal(Program(spec, [JitDevice()], Settings()).plan.run([x])[0], x)

@@ -26,7 +26,7 @@ _Choice = TypeVar("_Choice", bound=IntEnum)
 INT32_RANGE = range(-(2**31), 2**31)
 
 
-class Scope(Protocol):
+class SubgraphScope(Protocol):
     """The subgraph in which an operator stands."""
 
     builder: ModelBuilder
@@ -63,7 +63,7 @@ class OptionValues:
 class Call:
     """The operator's operands and options, and the means to append operations."""
 
-    def __init__(self, operator: Operator, scope: Scope) -> None:
+    def __init__(self, operator: Operator, scope: SubgraphScope) -> None:
         self.operator, self.scope = operator, scope
         self.options = OptionValues(operator)
         self.outputs = [scope.operand(index) for index in operator.outputs]

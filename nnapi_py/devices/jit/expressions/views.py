@@ -174,7 +174,7 @@ class View:
 
     def part(self, start: Dims, shape: Dims) -> View:
         """The block of this shape that starts at an index. It is quicker than slicing."""
-        return _Part(self, start, shape)
+        return _LazyView(self, start, shape)
 
     def along(self, axis: int, part: slice | int) -> View:
         """Index one axis."""
@@ -200,7 +200,7 @@ class View:
         return f"{text} strides {list(self.strides)}" + " by row" * bool(self.row_offsets)
 
 
-class _Part(View):
+class _LazyView(View):
     """A schedule has thousands of these, and asks few of them for more than their address."""
 
     def __init__(self, whole: View, start: Dims, shape: Dims) -> None:

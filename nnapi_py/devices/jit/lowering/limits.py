@@ -15,6 +15,7 @@ from nnapi_py.ops import (
     arithmetic,
     convolution,
     fixed_point,
+    generation,
     indexing,
     joining,
     lookup,
@@ -52,7 +53,7 @@ def why_not_type(kind: type[Op], code: OperandCode) -> str | None:
     elif dtype in _COMPUTED or code in _QUANTIZED:
         is_taken = code not in (find(_DECLINED, kind) or ())
     else:
-        is_move = find(MOVES, kind) and not issubclass(kind, padding.Padding)
+        is_move = find(MOVES, kind) and not issubclass(kind, padding.Padding | generation.Fill)
         is_taken = bool(is_move or kind in (indexing.Gather, Rfft2D)) and 0 < dtype.itemsize <= 8
     return None if is_taken else f"it does not run this operation on {code.name}"
 

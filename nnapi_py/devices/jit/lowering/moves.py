@@ -20,6 +20,7 @@ from nnapi_py.ir.graph import Node, Value
 from nnapi_py.ops import Op
 from nnapi_py.ops.blocks import DepthToSpace, SpaceToDepth
 from nnapi_py.ops.conversion import Bitcast
+from nnapi_py.ops.generation import Fill
 from nnapi_py.ops.joining import Concatenation, Pack, Splitting
 from nnapi_py.ops.padding import InteriorPad, Pad, Padding, PadV2
 from nnapi_py.ops.rearrangement import BroadcastTo, ChannelShuffle, Reverse, Tile, Transpose
@@ -146,6 +147,11 @@ def _bitcast(scope: Scope, op: Bitcast, node: Node) -> None:
     scope.alias(output, View(source.buffer, elements, Encoding.of(output.type)))
 
 
+def _fill(scope: Scope, op: Fill, node: Node) -> None:
+    (output,) = node.outputs
+    scope.builder.fill(op.value - output.type.zero_point, scope.view(output))
+
+
 MOVES: dict[type[Op], Move] = {
     Reshaping: _reshape,
     Transpose: _transpose,
@@ -159,6 +165,7 @@ MOVES: dict[type[Op], Move] = {
     Concatenation: _join,
     Pack: _join,
     Splitting: _split,
+    Fill: _fill,
     Pad: _pad,
     PadV2: _pad,
     InteriorPad: _pad_interior,

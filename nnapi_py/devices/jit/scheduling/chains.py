@@ -55,7 +55,7 @@ def _can_follow(writer: Stage, stage: WindowStage) -> bool:
         middle.buffer.storage is Storage.ARENA
         and middle.is_whole
         and stage.source.is_whole
-        and middle.shape == stage.source.shape
+        and (middle.shape, middle.encoding) == (stage.source.shape, stage.source.encoding)
         and writer.row_multiple == 1
         and not (isinstance(writer, Loops) and (writer.store.reduced or writer.store.offset))
     )
