@@ -69,15 +69,25 @@ def _checked(body: Callable[..., Any], hints: dict[str, Any]) -> Callable[..., i
         given[-1][0] = handles.issue(value) if gives_handle else value
         return None
 
-    if has_result or [place for place, _ in required] != [0] or not kinds:
+    if not kinds or [place for place, _ in required if place >= 0] != [0]:
         return call
+    # Most functions need nothing but one handle. Whatever is amiss goes the long way.
     (_, kind), lookup = kinds[0], handles.lookup
 
-    def call_on_one_handle(handle: Any, *rest: Any) -> Any:
+    def call_on_handle(handle: Any, *rest: Any) -> Any:
         target = lookup(handle)
         return body(target, *rest) if type(target) is kind else call(handle, *rest)
 
-    return call_on_one_handle
+    def create_from_handle(handle: Any, out: Any) -> Any:
+        if type(target := lookup(handle)) is not kind or not out:
+            return call(handle, out)
+        out[0] = ffi.NULL
+        out[0] = handles.issue(body(target))
+        return None
+
+    if gives_handle and len(parameters) == 1:
+        return create_from_handle
+    return call if has_result else call_on_handle
 
 
 def _is_handle(hint: Any) -> bool:

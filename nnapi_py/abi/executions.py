@@ -6,7 +6,6 @@ from nnapi_py.abi.events import find_event
 from nnapi_py.abi.models import read_type
 from nnapi_py.core.codes import DurationCode, ResultCode
 from nnapi_py.core.errors import BadDataError
-from nnapi_py.core.types import OperandType
 from nnapi_py.runtime.checks import member
 from nnapi_py.runtime.events import Event
 from nnapi_py.runtime.execution import Burst, Execution
@@ -28,15 +27,14 @@ calls.method("Execution_startCompute", Execution, Execution.start_compute)
 
 
 def _define_binders(side: Side) -> None:
-    def given(type: PointerOrNull, index: int) -> OperandType | None:
-        return read_type(type, f"{side} {index}") if type else None
-
     @function(f"Execution_set{side.title()}")
     def bind_buffer(
         execution: Execution, index: int, type: PointerOrNull, buffer: PointerOrNull, length: int
     ) -> None:
         content = as_bytes(buffer, length)
-        execution.bindings.bind_buffer(side, index, given(type, index), content)
+        bindings = execution.bindings
+        given = read_type(type, f"{side} {index}") if type else None
+        bindings.bind_buffer(side, index, given, content)
 
     @function(f"Execution_set{side.title()}FromMemory")
     def bind_memory(
@@ -47,7 +45,9 @@ def _define_binders(side: Side) -> None:
         offset: int,
         length: int,
     ) -> None:
-        execution.bindings.bind_memory(side, index, given(type, index), memory, offset, length)
+        bindings = execution.bindings
+        given = read_type(type, f"{side} {index}") if type else None
+        bindings.bind_memory(side, index, given, memory, offset, length)
 
 
 _define_binders(Side.INPUT)

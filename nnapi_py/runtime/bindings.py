@@ -104,6 +104,8 @@ class Bindings:
 
     def require_complete(self) -> None:
         """Refuse to run while an input or an output is neither bound nor omitted."""
+        if len(self._inputs) + len(self._outputs) == self._compilation.operand_count:
+            return
         for side, types in self._compilation.types.items():
             if len(bound := self._bound[side]) < len(types):
                 index = min(set(range(len(types))).difference(bound))

@@ -59,6 +59,7 @@ class Compilation(Finishable):
         interface = model.spec.interface
         self.types = {Side.INPUT: interface.inputs, Side.OUTPUT: interface.outputs}
         self.layouts = {side: list(map(_layout, types)) for side, types in self.types.items()}
+        self.operand_count = len(interface.inputs) + len(interface.outputs)
         self._devices = devices
         self._settings = model.settings
         self._timeout_ns = 0

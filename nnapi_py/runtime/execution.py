@@ -21,7 +21,6 @@ from nnapi_py.runtime.request import OutputShape, Request
 
 _OK = ResultCode.NO_ERROR
 _RUNNING = ResultCode.INCOMPLETE
-_DEFAULT_LIMITS = RunLimits(loop_timeout_ns=DEFAULT_LOOP_TIMEOUT_NS)
 
 
 class Execution:
@@ -29,14 +28,14 @@ class Execution:
 
     noun: ClassVar[str] = "execution"
 
+    _reusable = _timed = False
+    _timeout_ns = 0
+    _limits = RunLimits(loop_timeout_ns=DEFAULT_LOOP_TIMEOUT_NS)
+
     def __init__(self, compilation: Compilation) -> None:
         compilation.require_finished()
         self.compilation = compilation
         self._bindings = Bindings(compilation)
-        self._reusable = False
-        self._timed = False
-        self._timeout_ns = 0
-        self._limits = _DEFAULT_LIMITS
         self._attributes: set[int] = set()
         # Held during a run, and for good after one unless the execution is reusable.
         self._run_lock = Lock()

@@ -15,6 +15,9 @@ class BuildState(StrEnum):
     INVALID = "invalid, because its finish failed"
 
 
+_FINISHED = BuildState.FINISHED  # looking up an Enum's member is slow
+
+
 class Finishable:
     """A model, a compilation or a memory descriptor."""
 
@@ -28,5 +31,5 @@ class Finishable:
 
     def require_finished(self, code: ResultCode = ResultCode.BAD_STATE) -> None:
         """Refuse a use unless `finish` has succeeded."""
-        if self.state is not BuildState.FINISHED:
+        if self.state is not _FINISHED:
             raise Error(f"the {self.noun} is {self.state}; expected a finished one", code)
