@@ -8,7 +8,8 @@ from nnapi_py.kernels.base import TypedArray, kernel
 from nnapi_py.kernels.window import taps
 from nnapi_py.kernels.wrappers import channels_last
 from nnapi_py.ops import convolution
-from nnapi_py.ops.convolution import Conv3D, Convolution, DepthwiseConv2D
+from nnapi_py.ops.convolution import Convolution, DepthwiseConv2D
+from nnapi_py.ops.convolution_3d import Conv3D
 from nnapi_py.ops.window import Axis
 
 

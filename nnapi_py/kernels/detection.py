@@ -15,8 +15,8 @@ from nnapi_py.ops.detection import (
     BoxWithNmsLimit,
     DetectionPostprocessing,
     NmsKernel,
-    NonMaxSuppression,
 )
+from nnapi_py.ops.suppression import NonMaxSuppression
 
 
 def _transformed(boxes: Array, deltas: Array, image_sizes: Array) -> Array:

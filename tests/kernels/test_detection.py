@@ -14,8 +14,8 @@ from nnapi_py.ops.detection import (
     DetectionPostprocessing,
     GenerateProposals,
     NmsKernel,
-    NonMaxSuppression,
 )
+from nnapi_py.ops.suppression import NonMaxSuppression
 from tests.support import run_op, tensor, type_of
 
 LOG2 = math.log(2)

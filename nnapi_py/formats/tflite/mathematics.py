@@ -12,13 +12,13 @@ from nnapi_py.ops.arithmetic import Add, FloorDiv, Maximum, Minimum, Mul, Sub
 from nnapi_py.ops.combining import Combiner, SegmentReduce
 from nnapi_py.ops.comparison import Select
 from nnapi_py.ops.conversion import Cast, Dequantize
-from nnapi_py.ops.detection import NonMaxSuppression
 from nnapi_py.ops.generation import Shape
 from nnapi_py.ops.normalization import InstanceNormalization
 from nnapi_py.ops.rearrangement import Reverse
 from nnapi_py.ops.reduction import Mean, ReduceAll, ReduceAny, ReduceMax, ReduceSum, TopkV2
 from nnapi_py.ops.reshaping import Reshape
 from nnapi_py.ops.slicing import StridedSlice
+from nnapi_py.ops.suppression import NonMaxSuppression
 from nnapi_py.ops.unary import Abs, Rsqrt, Sign
 
 _SEGMENT_COMBINERS = {
