@@ -12,8 +12,10 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.devices.jit import JitDevice
 from nnapi_py.devices.jit.codegen.target import TARGETS
 from nnapi_py.devices.jit.emitters.kernel import KernelSpec
+from nnapi_py.devices.jit.loader.cpu import host_targets
 from nnapi_py.devices.jit.pipeline import schedule_graph
 from nnapi_py.devices.jit.scheduling import weights
+from nnapi_py.devices.jit.scheduling.builder import ScheduleBuilder
 from tests.jit import cases
 from tests.jit.support import build, listing, on_jit
 
@@ -95,6 +97,15 @@ def test_attention_keeps_neither_scores_nor_copies_of_the_keys(rows):
 def test_floats_get_winograds_method_only_when_relaxed(relaxed):
     model = build(lambda m, x: m.conv_2d(x, floats(64, 3, 3, 64)), floats(1, 30, 30, 64))
     assert ("winograd_inputs" in kernels(listing(model, relaxed=relaxed))) == relaxed
+
+
+@pytest.mark.parametrize("seed", [1, 2, 4, 7, 8])
+def test_with_no_room_for_spectra_a_filter_is_transformed_at_the_run(monkeypatch, seed):
+    monkeypatch.setattr(ScheduleBuilder, "spend", lambda *_, **__: False)
+    case, target = cases.make(cases.winograd, seed), host_targets()[-1]
+    assert "winograd_filter" in kernels(listing(case.model))
+    expected = case.model.compile("nnapi-reference").run(*case.arrays)
+    np.testing.assert_equal(case.model.compile(JitDevice(target), 2).run(*case.arrays), expected)
 
 
 def test_plans_for_other_shapes_share_the_packed_weights(monkeypatch):

@@ -17,7 +17,7 @@ import numpy as np
 
 from nnapi_py.core.types import Array
 from nnapi_py.devices.jit.codegen import memory
-from nnapi_py.devices.jit.codegen.builder import Register, Source
+from nnapi_py.devices.jit.codegen.builder import INT16, Register, Source
 from nnapi_py.devices.jit.codegen.target import Target
 from nnapi_py.devices.jit.emitters.expressions import emit_epilogue
 from nnapi_py.devices.jit.emitters.kernel import KernelBuilder
@@ -26,6 +26,7 @@ from nnapi_py.devices.jit.expressions.store import Store
 from nnapi_py.devices.jit.expressions.views import View
 
 TAPS = 3
+_TAPS = range(TAPS)
 SIDES = 2, 4
 # By side, and by whether the numbers are whole; infinity is the last point. For floats, points
 # nearer to each other's reciprocals lose less precision.
@@ -49,6 +50,11 @@ class Transforms(NamedTuple):
     def side(self) -> int:
         """That of a square of outputs."""
         return len(self.outputs)
+
+    @property
+    def points(self) -> int:
+        """How many numbers a square's spectrum has, for each channel."""
+        return len(self.inputs) ** 2
 
     @property
     def lost_bits(self) -> int:
@@ -105,6 +111,23 @@ def emit_winograd_inputs(target: Target, method: Transforms, source: View, spect
                 for y, x, value in _both_ways(one_way, one_way, square):
                     index = y * len(span) + x, row, column, channel
                     memory.store(kernel.address(spectra, index), value, width)
+    return kernel.finish()
+
+
+def emit_winograd_filter(
+    target: Target, method: Transforms, taps: View, zero_point: int, spectra: View
+) -> Source:
+    """From bytes, [3, 3, weights], to 16-bit `spectra`, [points, weights]."""
+    kernel, width = KernelBuilder(target, [taps, spectra]), 2 * target.lanes
+
+    def one_way(line: Sequence[Register]) -> list[Register]:
+        return [_sum(list(zip(row, line, strict=True))) for row in method.taps.tolist()]
+
+    for first, lanes in kernel.blocks(taps.shape[2], width):
+        stored = ([kernel.read(taps, (y, x, first), lanes, width) for x in _TAPS] for y in _TAPS)
+        square = ([tap.cast("sext", INT16) - zero_point for tap in line] for line in stored)
+        for y, x, value in _both_ways(one_way, one_way, square):
+            memory.store(kernel.address(spectra, (y * len(method.taps) + x, first)), value, lanes)
     return kernel.finish()
 
 

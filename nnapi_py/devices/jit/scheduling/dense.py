@@ -1,6 +1,7 @@
 """Chooses how to do a dense convolution, and prepares its weights for that."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ from nnapi_py.ops.window import Window
 _FEW_PIXELS = 64
 # The rounding errors of more products than this are kept down by summing in float64.
 _MAX_FLOAT32_DEPTH = 16384
+# The part of the cache that one panel of spectra may take.
+_SPECTRA_SHARE = 0.6
 # While sums stay below this, a closer bound on them would change no choice.
 _SMALL_SUM = 2**29
 
@@ -164,18 +167,28 @@ def _spectral(
         return None
     target, (_, height, width, outputs) = builder.target, store.destination.shape
     sides = tiling.rank_winograd(target, product, height, width, source.shape[3], outputs)
+    weights = layer.weights
     for side in sides:
         method = winograd.transforms(side, whole=is_whole)
         limit = 2 ** (31 - method.lost_bits)
-        if is_whole and largest_sums(source, layer.weights, limit).max() >= limit:
+        if is_whole and largest_sums(source, weights, limit).max() >= limit:
             continue
-        count = len(method.inputs) ** 2 * layer.weights.array.size // winograd.TAPS**2
-        growth = count * product.weights.itemsize - layer.weights.array.nbytes
+        squares = math.prod(-(-size // side) for size in (height, width))
+        choose_tile = partial(tiling.choose_tile, target, squares, outputs, product.temporaries)
+        tile = choose_tile().tile
+        channel_bytes = method.points * source.shape[3] * product.weights.itemsize
+        growth = outputs * channel_bytes - weights.array.nbytes
         # Smaller squares gain more for each byte, so larger ones must leave enough for others.
         if builder.spend(growth, leaving=2 * growth * (side > sides[-1])):
-            squares = math.prod(-(-size // side) for size in (height, width))
-            tile = tiling.choose_tile(target, squares, outputs, product.temporaries).tile
             packed = _pack_spectra(builder, layer, method, tile.channels)
+            return SpectralFilter(method, product, tile, packed, layer.start)
+        # With no room for its spectra, an integer filter is transformed at the run, in the cache.
+        vectors = int(_SPECTRA_SHARE * target.cache_bytes) // (channel_bytes * target.lanes)
+        if is_whole and vectors:
+            tile = choose_tile(panel=min(tile.channels, vectors * target.lanes)).tile
+            packed = pack(
+                builder, weights, product, tile.channels, weights.encoding.stored_as(np.int8)
+            )
             return SpectralFilter(method, product, tile, packed, layer.start)
     return None
 

@@ -9,7 +9,9 @@ from nnapi_py.devices.jit.emitters.gemm import Gemm, RegisterTile
 from nnapi_py.devices.jit.emitters.kernel import KernelCall, KernelSpec
 from nnapi_py.devices.jit.emitters.products import WORD_BYTES, Product
 from nnapi_py.devices.jit.emitters.winograd import (
+    TAPS,
     Transforms,
+    emit_winograd_filter,
     emit_winograd_inputs,
     emit_winograd_outputs,
 )
@@ -22,13 +24,21 @@ from nnapi_py.ops.window import Window
 
 
 class SpectralFilter(NamedTuple):
-    """`weights` has a packed matrix for each point of `method`."""
+    """`weights` has a packed matrix for each point of `method`.
+
+    Or it is the packed filter in bytes, and the run transforms it a panel at a time.
+    """
 
     method: Transforms
     product: Product
     tile: RegisterTile
     weights: View
     bias: View
+
+    @property
+    def is_transformed(self) -> bool:
+        """Whether `weights` are spectra."""
+        return self.weights.shape[0] > 1
 
 
 class WinogradStage(WindowStage):
@@ -40,7 +50,7 @@ class WinogradStage(WindowStage):
         self, target: Target, source: View, window: Window, layer: SpectralFilter, store: Store
     ) -> None:
         side, product, depth = layer.method.side, layer.product, source.shape[3]
-        per_output = layer.weights.shape[0] / side**2
+        per_output = layer.method.points / side**2
         words = store.destination.array.size * per_output * depth / product.depth
         super().__init__(target, source, window, store, words / target.lanes * product.cycles)
         self.dtype = product.activations
@@ -54,7 +64,13 @@ class WinogradStage(WindowStage):
         _, product, tile, weights, _ = self._layer
         self._inputs = self._spectra(rows, self.source.shape[3], self.dtype)
         self._outputs = self._spectra(rows, self.shape[3], product.total)
-        tile = with_lookahead(tile, weights, 1, math.prod(self._inputs.shape[1:3]))
+        if self._layer.is_transformed:
+            tile = with_lookahead(tile, weights, 1, math.prod(self._inputs.shape[1:3]))
+        else:
+            _, panels, _, _, *panel = weights.shape
+            self._panel = self._by_point(math.prod(panel), product.weights)
+            weights = self._panel.reshape(-1, 1, 1, 1, *panel)
+            weights = weights.broadcast_to((weights.shape[0], panels, 1, 1, *panel))
         store = Store(self._outputs, Accumulator(product.total))
         gemm = Gemm(product, tile, POINTWISE, weights)
         self._products = DenseStage(self._target, self._inputs, gemm, store)
@@ -62,11 +78,35 @@ class WinogradStage(WindowStage):
     def _spectra(self, rows: int, channels: int, dtype: DType) -> View:
         side, lanes = self.row_multiple, self._target.lanes * WORD_BYTES // dtype.itemsize
         plane = -(-rows // side), -(-self.shape[2] // side), -(-channels // lanes) * lanes
+        return self._by_point(math.prod(plane), dtype).reshape(-1, *plane)[..., :channels]
+
+    def _by_point(self, size: int, dtype: DType) -> View:
         # An odd number of cache lines from point to point spreads a square over the cache's sets.
         line = CACHE_LINE // dtype.itemsize
-        pitch = (-(-math.prod(plane) // line) | 1) * line
-        spectra = View.new((self._layer.weights.shape[0], pitch), Encoding(dtype), Storage.SCRATCH)
-        return spectra[:, : math.prod(plane)].reshape(-1, *plane)[..., :channels]
+        shape = self._layer.method.points, (-(-size // line) | 1) * line
+        return View.new(shape, Encoding(dtype), Storage.SCRATCH)[:, :size]
+
+    def _multiply(self, factors: View, products: View, channel: int) -> Iterator[KernelCall]:
+        method, _, tile, weights, _ = self._layer
+        if self._layer.is_transformed:
+            yield from self._products.calls(factors, products, (0, 0, 0, channel))
+            return
+        taps, zero_point = (
+            weights[0].reshape(weights.shape[1], TAPS, TAPS, -1),
+            weights.encoding.zero_point,
+        )
+        kernel = KernelSpec(
+            emit_winograd_filter,
+            method=method,
+            taps=taps[0],
+            zero_point=zero_point,
+            spectra=self._panel,
+        )
+        for first in range(0, products.shape[3], tile.channels):
+            panel = (channel + first) // tile.channels
+            yield KernelCall(kernel, (), [taps.address([panel]), self._panel.address()])
+            part = products[..., first : first + tile.channels]
+            yield from self._products.calls(factors, part, (0, 0, 0, channel + first))
 
     def calls(self, source: View, destination: View, origin: Sequence[int]) -> Iterator[KernelCall]:
         (_, rows, _, channels), (image, row, _, channel) = destination.shape, origin
@@ -84,7 +124,7 @@ class WinogradStage(WindowStage):
             spectra[:, :squares].reshape(len(spectra.array), 1, -1, spectra.shape[3])
             for spectra in (self._inputs, outputs)
         )
-        yield from self._products.calls(factors, products, (0, 0, 0, channel))
+        yield from self._multiply(factors, products, channel)
         for first, count, height in (0, whole, side), (whole, 1, rest):
 
             def specify(store: Store, height: int = height) -> KernelSpec:
