@@ -215,3 +215,20 @@ def test_a_refusal_names_every_operation_and_keeps_the_old_file(tmp_path):
         model.save(path)
     assert raised.value.code.name == "BAD_DATA"
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_one_loop_may_be_run_on_several_shapes(saved):
+    condition, body, model = nn.Model(), nn.Model(), nn.Model()
+    total = condition.reduce_sum(condition.input([None]), axes=[0], keep_dims=True)
+    condition.output(condition.less(total, 20))
+    body.output(body.mul(body.input([None]), 2))
+    for size in (5, 2):
+        model.output(*model.while_(condition, body, model.input([size])))
+    assert_runs_alike(model, saved(model), np.ones(5, np.float32), np.ones(2, np.float32))
+
+
+def test_an_optional_input_that_a_run_may_leave_empty_is_refused(saved):
+    model, ones = nn.Model(), np.ones((1, 2), np.float32)
+    model.output(model.svdf(model.input([1, 2]), ones, ones, model.input([None]), ones)[1])
+    with pytest.raises(nn.Error, match="optional bias"):
+        saved(model)

@@ -32,9 +32,9 @@ def pack(schema: Schema, model: Mapping[str, Any], identifier: bytes) -> bytes:
         raise BadDataError(
             f"its weights are {size} bytes; a file holds {_MAX_WEIGHT_BYTES} at most"
         )
-    packer = _Packer(schema, size + 2**16)
+    packer = _Packer(schema, min(size + size // 8 + 2**16, 2**31 - 1))
     packer.builder.Finish(packer.table("Model", model), identifier)
-    return bytes(packer.builder.Output())
+    return bytes(memoryview(packer.builder.Bytes)[packer.builder.Head() :])
 
 
 class _Packer:

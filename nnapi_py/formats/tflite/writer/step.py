@@ -59,6 +59,9 @@ class PendingStep:
         tensors, known, computed = [], [], {}
         slots = match(kind, [x.type for x in operands], outputs).inputs
         for slot, x in zip(slots, operands, strict=True):
+            if slot.optional and x.value is None and not x.type.is_static:
+                found = f"its optional {slot.role} tensor has an open size"
+                raise BadDataError(f"{found}; if runs omit it, use `nnapi export` on a capture")
             if slot.parameter is None:
                 if x.value is OMITTED and not slot.optional:
                     raise BadDataError(f"its {slot.role} is omitted; it is required")
