@@ -18,6 +18,12 @@ from nnapi_py.core.codes import ResultCode
         (lambda m: m.concatenation([m.input([1])] * 300), "300 parts"),
         (lambda m: m.max_pool_2d(m.input([1, 8, 8, 1]), 9999, padding="same"), "mostly padding"),
         (lambda m: m.max_pool_2d(m.input([99999, 2, 2, 1]), 2), "batch of 99999"),
+        (
+            lambda m: m.batch_matmul(
+                m.input([1, 2]), m.constant(np.eye(2, dtype=np.int8), scale=[1.0, 2.0], axis=0)
+            ),
+            "do not run along the columns",
+        ),
     ],
 )
 def test_it_says_why_it_declines(build, reason):

@@ -19,6 +19,7 @@ from nnapi_py.ops import (
     indexing,
     joining,
     lookup,
+    matmul,
     padding,
     reduction,
 )
@@ -81,6 +82,10 @@ def _why_not_these_weights(node: Node) -> str | None:
         return f"it takes {weights.code.name} only as a constant whose zero point is 0"
     if getattr(node.op, "input_quantization", None) and not weights.is_quantized:
         return "it quantises the input only for quantised weights"
+    if isinstance(node.op, matmul.BatchMatmul) and weights.channels:
+        columns = weights.rank - 1 - node.op.transpose_b
+        if weights.channels.axis != columns:
+            return "the scales of its weights do not run along the columns of the result"
     if weights.blocks and weights.blocks.size % 2:
         return "its blocks of weights have an odd length"
     return None
