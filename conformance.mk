@@ -45,6 +45,7 @@ conformance-vectors: $(INSTALLED)
 conformance-jit: $(INSTALLED)
 	$(VECTORS) --device nnapi-jit --exact-int32
 	$(GENERATED) --device nnapi-jit $(EXACT)
+	$(BIN)/nnapi check --device nnapi-jit --exact --cases 20000
 
 conformance-faults conformance-files conformance-oracle: conformance-%: $(INSTALLED)
 	$(PYTEST) $(SHARED)/$*

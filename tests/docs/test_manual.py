@@ -63,7 +63,6 @@ def classifier():
 @pytest.fixture
 def folder(page, tmp_path):
     """A folder with the files that the reader is taken to have."""
-    classifier().save(tmp_path / "model.nnapi")
     for name in ("model.tflite", "mobilenet.tflite"):
         classifier().save(tmp_path / name)
     (tmp_path / "tally.tflite").write_bytes(pack(tally()))

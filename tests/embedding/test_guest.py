@@ -64,13 +64,13 @@ def test_an_exit_handler_may_join_a_computing_thread(c_host):
 
 
 def test_an_exit_handler_may_free_and_compile_after_llvm_is_gone(c_host):
-    done = c_host("recompile_at_exit", "compute")
+    done = c_host("recompile_at_exit", "compute", NNAPI_CACHE_DIR="off")
     assert (done.returncode, done.stdout) == (0, "computed\n")
     assert "LLVM has been destroyed; falling back" in done.stderr
 
 
 def test_exit_while_another_thread_compiles(c_host):
-    assert lines_of(c_host("busy_compiling", NNAPI_LOG="off")) == []
+    assert lines_of(c_host("busy_compiling", NNAPI_LOG="off", NNAPI_CACHE_DIR="off")) == []
 
 
 def test_the_hosts_destructor_may_make_the_first_call(c_host):
