@@ -11,6 +11,7 @@ import tempfile
 import time
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -26,10 +27,10 @@ def resident_bytes() -> int:
 def compile_a_small_model() -> None:
     model = nn.Model()
     model.output(model.conv_2d(model.input([1, 32, 32, 16]), np.ones((16, 3, 3, 16))))
-    model.compile("nnapi-jit")
+    model.compile("nnapi-jit", settings=nn.Settings(cache_dir="off"))
 
 
-def measure(path: Path, cache_dir: Path | None) -> tuple[float, int]:
+def measure(path: Path, cache_dir: Path | Literal["off"]) -> tuple[float, int]:
     """The seconds to compile, and the resident bytes that it adds. Only a run makes an arena."""
     compile_a_small_model()
     nn.load(path)
@@ -40,7 +41,7 @@ def measure(path: Path, cache_dir: Path | None) -> tuple[float, int]:
     return time.perf_counter() - start, resident_bytes() - before
 
 
-def in_new_processes(path: Path, cache_dir: Path | None) -> tuple[float, float]:
+def in_new_processes(path: Path, cache_dir: Path | Literal["off"]) -> tuple[float, float]:
     with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         results = [pool.apply(measure, (path, cache_dir)) for _ in range(PROCESSES)]
     return tuple(np.median(results, axis=0))
@@ -50,7 +51,7 @@ def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     for path in map(Path, sys.argv[1:]):
-        cold, added = in_new_processes(path, None)
+        cold, added = in_new_processes(path, "off")
         with tempfile.TemporaryDirectory() as folder:
             cached, _ = in_new_processes(path, Path(folder))
         memory = f"{added / 1e6:5.1f} MB, {added / path.stat().st_size:.1f} times the file"
