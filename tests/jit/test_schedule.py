@@ -13,8 +13,8 @@ from nnapi_py.devices.jit import JitDevice
 from nnapi_py.devices.jit.codegen.target import TARGETS
 from nnapi_py.devices.jit.emitters.kernel import KernelSpec
 from nnapi_py.devices.jit.loader.cpu import host_targets
+from nnapi_py.devices.jit.loader.program import NativeProgram
 from nnapi_py.devices.jit.pipeline import schedule_graph
-from nnapi_py.devices.jit.scheduling import weights
 from nnapi_py.devices.jit.scheduling.builder import ScheduleBuilder
 from tests.jit import cases
 from tests.jit.support import build, listing, on_jit
@@ -109,14 +109,18 @@ def test_with_no_room_for_spectra_a_filter_is_transformed_at_the_run(monkeypatch
 
 
 def test_plans_for_other_shapes_share_the_packed_weights(monkeypatch):
-    monkeypatch.setattr(weights, "_shared", type(weights._shared)())
-    model = nn.Model()
-    model.output(
-        model.fully_connected(model.input([None, 2048]), np.ones((2048, 2048), np.float32))
-    )
+    constants, initialize = [], NativeProgram.__init__
+
+    def noting(program, schedule, objects):
+        initialize(program, schedule, objects)
+        constants.extend(schedule.memory.constants)
+
+    monkeypatch.setattr(NativeProgram, "__init__", noting)
+    model, matrix = nn.Model(), np.ones((2048, 2048), np.float32)
+    model.output(model.fully_connected(model.input([None, 2048]), matrix))
     run = model.compile("nnapi-jit").run
     assert [run(np.ones((rows, 2048), np.float32))[0].min() for rows in (1, 7, 90)] == [2048] * 3
-    assert sum(buffer.memory.nbytes for buffer in weights._shared.values()) < 17 << 20
+    assert 1 <= sum(buffer.memory.nbytes for buffer in set(constants)) / matrix.nbytes < 1.1
 
 
 def test_a_description_shows_all_that_a_kernels_code_depends_on(monkeypatch):
