@@ -1,4 +1,7 @@
-"""Random models for each family of kernels, with awkward shapes."""
+"""Random layers and networks that are aimed at the scheduler: at tiles, chains and Winograd.
+
+The operations themselves are covered by the generator of `nnapi check`, in test_random_graphs.py.
+"""
 
 import math
 
@@ -138,14 +141,6 @@ def transposed(case):
     return case.model.transpose_conv_2d(x, *weights, layout=layout, **options, **case.result())
 
 
-def pool(case):
-    size = case.pair(1, 2, 3, 3, 8)
-    x, layout = case.image(case.depth(), max(size))
-    methods = case.model.average_pool_2d, case.model.max_pool_2d, case.model.l2_pool_2d
-    method = case.pick(*methods[: 2 + case.is_float])
-    return method(x, size, layout=layout, **case.window(size))
-
-
 def fully_connected(case):
     x = case.input(case.pick(1, 1, 4, case.number(2, 40)), case.pick(case.depth(), 300))
     weights = case.filter(x, (case.pick(case.depth(), 150), x.shape[1]), per_channel=False)
@@ -161,100 +156,6 @@ def batch_matmul(case):
     batch = case.pick((), (1, 3), (2, 3))
     b = case.operand(*batch, *(depth, columns)[:: 1 - 2 * flips["transpose_b"]], scale=1 / 512)
     return case.model.batch_matmul(a, b, **flips, **case.result())
-
-
-def binary(case):
-    model, shape = case.model, case.shape()
-    other = [case.pick(size, size, 1) for size in shape][case.number(0, len(shape) - 1) :]
-    a, b = case.pick(list, reversed)([case.input(*shape), case.operand(*other, scale=1 / 50)])
-    methods = [model.add, model.sub, model.mul, model.maximum, model.minimum]
-    methods += [model.div, model.squared_difference, model.prelu] * case.is_float
-    return case.pick(*methods)(a, b, **case.result(2 * SCALE))
-
-
-def unary(case):
-    names = ["relu", "relu1", "relu6", "logistic", "tanh", "hard_swish", "leaky_relu", "gelu"]
-    if case.is_float:
-        names += ["abs", "neg", "square", "sqrt", "rsqrt", "exp", "log", "floor", "ceil", "elu"]
-        names += ["sin", "cos"]
-    return getattr(case.model, case.pick(*names))(case.input(*case.shape()))
-
-
-def logic(case):
-    model, shape = case.model, case.shape()
-    a, b = case.input(*shape), case.operand(*shape)
-    names = "equal", "not_equal", "greater", "greater_equal", "less", "less_equal"
-    first, second = (getattr(model, case.pick(*names))(a, x) for x in (b, model.relu(a)))
-    model.output(case.pick(model.logical_and, model.logical_or)(first, model.logical_not(second)))
-    model.output(case.pick(model.reduce_all, model.reduce_any)(first, [0], keep_dims=True))
-    if case.is_float:
-        a = model.pow(a, case.pick(2.0, 3.0, -1.0, 0.5, b))
-    return model.select(first, a, b)
-
-
-def transposition(case):
-    shape = [case.pick(1, 2), *(case.depth() for _ in range(case.number(2, 3)))]
-    return case.model.transpose(case.input(*shape), case.rng.permutation(len(shape)).tolist())
-
-
-def conversion(case):
-    x = case.input(*case.shape())
-    if case.is_float:
-        return case.model.quantize(x, case.pick("int8", "uint8"), (0.04, 100))
-    return case.model.dequantize(x)
-
-
-def reduction(case):
-    model, x = case.model, case.input(*case.shape())
-    axes = [axis for axis in range(len(x.shape)) if case.pick(True, False)] or [-1]
-    methods = [model.mean, model.reduce_max, model.reduce_min] + [model.reduce_sum] * case.is_float
-    if case.is_float and case.pick(True, False, False):
-        x, methods = model.add(model.mul(x, 0.01), 1.0), [model.reduce_prod]
-    return case.pick(*methods)(x, axes, keep_dims=case.pick(True, False))
-
-
-def along_an_axis(case):
-    model, x = case.model, case.input(*case.shape(case.number(2, 4)))
-    methods = [model.softmax, model.l2_normalization, model.argmax, model.argmin]
-    methods += [model.log_softmax] * case.is_float
-    return case.pick(*methods)(x, axis=case.pick(-1, case.number(0, len(x.shape) - 1)))
-
-
-def resize(case):
-    x, layout = case.image(case.depth())
-    method = case.pick(case.model.resize_bilinear, case.model.resize_nearest_neighbor)
-    options = case.pick({}, {"align_corners": True}, {"half_pixel_centers": True})
-    return method(x, (case.number(1, 30), case.number(1, 30)), layout=layout, **options)
-
-
-def movement(case):
-    model, axis = case.model, case.number(0, 3)
-    x = case.input(2, 4, 6, 4 * case.number(1, 9))
-    margins = [(case.number(0, 1), case.number(0, 1)) for _ in x.shape]
-    begin = [case.number(0, size - 1) for size in x.shape]
-    picks = case.rng.integers(0, x.shape[axis], case.pick([5], [2, 3]), np.int32)
-    indexes = picks.astype(case.pick(np.int32, np.int64))
-    return case.pick(
-        lambda: model.transpose(x, case.rng.permutation(4).tolist()),
-        lambda: model.reverse(x, [axis]),
-        lambda: model.pad(x, margins),
-        lambda: model.mirror_pad(x, margins, case.pick("reflect", "symmetric")),
-        lambda: model.slice(x, begin, [-1] * 4),
-        lambda: model.strided_slice(x, begin, [0] * 4, [1, -1, 2, -3], end_mask=15),
-        lambda: model.tile(x, [1, 2, 1, 3]),
-        lambda: model.channel_shuffle(x, 2, axis),
-        lambda: model.space_to_depth(x, 2),
-        lambda: model.depth_to_space(x, 2),
-        lambda: model.space_to_batch_nd(x, (2, 3), [(1, 3), case.pick((0, 0), (2, 1))]),
-        lambda: model.batch_to_space_nd(x, (1, 2)),
-        lambda: model.batch_to_space_nd(x, (2, 1), crops=[(1, 2), (1, 0)]),
-        lambda: model.embedding_lookup(case.given(picks.ravel() % 2), x),
-        lambda: model.gather(x, case.pick(case.given, model.constant)(indexes), axis),
-        lambda: model.concatenation([x, model.relu(x), x], axis),
-        lambda: model.concatenation(model.split(x, 2, axis)[::-1], 3 - axis),
-        lambda: model.pack(model.unpack(x, 2)[::-1], axis),
-        lambda: model.reshape(x, [-1, 8]),
-    )()
 
 
 def network(case):
@@ -324,9 +225,8 @@ def followed_by_a_long_formula(case):
 
 
 FAMILIES = (
-    *(convolution, winograd, depthwise, grouped, transposed, pool, fully_connected, batch_matmul),
-    *(binary, unary, conversion, reduction, along_an_axis, resize, movement),
-    *(network, layer_normalization, logic, transposition, followed_by_a_long_formula),
+    *(convolution, winograd, depthwise, grouped, transposed, fully_connected, batch_matmul),
+    *(network, layer_normalization, followed_by_a_long_formula),
 )
 
 

@@ -1,4 +1,4 @@
-"""Random models give the reference's results, on every target, between guard pages."""
+"""Random layers and networks give the reference's results, on every target, between guard pages."""
 
 from dataclasses import replace
 
@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 
 from nnapi_py.compiler.program import Program
+from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.settings import Settings
 from nnapi_py.devices.jit import JitDevice
 from nnapi_py.devices.jit.codegen.target import TARGETS
 from nnapi_py.devices.jit.loader.kernels import object_code
 from nnapi_py.devices.jit.pipeline import schedule_graph
+from nnapi_py.testing.generation import Generator
+from tests.graphs import REFERENCE
 from tests.jit import cases
 from tests.jit.support import guarded, some_target
 
@@ -54,9 +57,16 @@ class TestRandomModels:
     "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 24))]
 )
 def test_every_target_compiles_on_any_machine(target, seed):
-    for family in cases.FAMILIES:
-        spec = cases.make(family, seed).model._finished()
-        graph = Program(spec, [JitDevice()], Settings()).lower().graph
-        elf_machine = {"x86_64": 62, "aarch64": 183}[target.machine]
-        kernels = schedule_graph(graph, target, 2, "first-fit").kernels
-        assert {code[18] for code in object_code(kernels, target, None)} <= {elf_machine}
+    machines = set()
+
+    class CrossCompiler(JitDevice):
+        def compile(self, graph, settings):
+            kernels = schedule_graph(graph, target, 2, "first-fit").kernels
+            machines.update(code[18] for code in object_code(kernels, target, None))
+            return lambda inputs, outputs: None
+
+    specs = [cases.make(family, seed).model._finished() for family in cases.FAMILIES]
+    specs += [Generator(seed, BEYOND_NNAPI).case(number).spec for number in range(15)]
+    for spec in specs:
+        Program(spec, [CrossCompiler(), REFERENCE], Settings())
+    assert machines == {{"x86_64": 62, "aarch64": 183}[target.machine]}
