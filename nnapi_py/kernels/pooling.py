@@ -39,7 +39,7 @@ def max_pool_2d(op: MaxPool2D, x: TypedArray, out: TypedArray) -> Array:
 def average_pool_2d(op: AveragePool2D, x: TypedArray, out: TypedArray) -> Array:
     window = op.window(x.type)
     count = op.size.width * op.size.height if op.count_padding else window.pixels_inside()
-    sums = _pool(np.add, terms(x), window)
+    sums = 0 + _pool(np.add, terms(x), window)  # Android starts from +0.0
     if x.type.is_quantized and quantized_alike(x, out):
         # Android averages the stored integers, and rounds ties away from zero.
         total = sums + count * x.type.zero_point

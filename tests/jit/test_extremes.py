@@ -170,3 +170,18 @@ def test_an_output_depends_only_on_its_own_window(outlier):
     result[0, 12:15, 13:16] = clean[0, 12:15, 13:16]
     assert not clean[0, :7].any()
     np.testing.assert_array_equal(result, clean)
+
+
+@pytest.mark.parametrize("device", ["nnapi-jit", "nnapi-reference"])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda m, x: m.average_pool_2d(x, 2),
+        lambda m, x: m.resize_bilinear(x, (1, 1)),
+        lambda m, x: m.resize_bilinear(x, (3, 3)),
+        lambda m, x: m.mean(x, [1, 2]),
+    ],
+)
+def test_a_sum_starts_from_positive_zero(function, device):
+    x = np.full((1, 2, 2, 1), -0.0, np.float32)
+    assert not np.signbit(build(function, x).compile(device).run(x)[0]).any()

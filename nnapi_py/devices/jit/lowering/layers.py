@@ -90,7 +90,8 @@ def _transposed(scope: Scope, op: TransposeConv2D, node: Node, epilogue: Epilogu
     terms = WeightedSum(scope, node, source, weights)
     layer = _dense(scope, terms)
     if any(axis.taps < axis.stride for axis in (down, across)):  # some outputs have no tap
-        start = Read(layer.start) if layer.start else Number(0, layer.total)
+        zero = Number(0, layer.total)
+        start = zero + Read(layer.start) if layer.start else zero
         scope.builder.evaluate(epilogue(terms.output(start)))
     store = epilogue(terms.output(layer.total))
     for (row, rows, tap_rows), (column, columns, tap_columns) in product(

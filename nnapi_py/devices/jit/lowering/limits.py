@@ -86,6 +86,12 @@ def _why_not_these_weights(node: Node) -> str | None:
         columns = weights.rank - 1 - node.op.transpose_b
         if weights.channels.axis != columns:
             return "the scales of its weights do not run along the columns of the result"
+    if (
+        node.kind is convolution.TransposeConv2D
+        and data is not None
+        and not np.isfinite(data).all()
+    ):
+        return "its weights are not finite, and would be multiplied by the padding"
     if weights.blocks and weights.blocks.size % 2:
         return "its blocks of weights have an odd length"
     return None

@@ -77,7 +77,7 @@ def _bilinear(scope: Scope, op: ResizeBilinear, node: Node) -> Expression:
         # Several rows of the result lie between the same two, which are stretched just once.
         shape = (*image.shape[:2], *out.dims[2:])
         stretched = scope.builder.computed(_blend(image, 2, across), shape)
-        return from_real(_blend(stretched, 1, down), out)
+        return from_real(_blend(stretched, 1, down) + 0, out)  # never -0.0
     is_alike = out.is_quantized and x.type.quantization == out.quantization
     # The four terms are rounded and summed in Android's order, which decides quantised ties.
     terms = []
@@ -88,7 +88,7 @@ def _bilinear(scope: Scope, op: ResizeBilinear, node: Node) -> Expression:
     blend = sum(terms[1:], terms[0])
     if is_alike:
         return plus((blend + 0.5).apply("floor").cast(INT32), -out.zero_point)
-    return from_real(blend, out)
+    return from_real(blend + 0, out)
 
 
 def _blend(x: View, axis: int, neighbours: Neighbours) -> Expression:
