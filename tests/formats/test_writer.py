@@ -8,9 +8,19 @@ from nnapi_py.formats.tflite.flatbuffer import Flatbuffer
 from nnapi_py.formats.tflite.reader import read
 from nnapi_py.formats.tflite.schema import schema_for
 from tests.formats.authored import colours, tally
-from tests.formats.flatbuffer import flatbuffer, load, pack, run, run_litert
-from tests.formats.operator_cases import CASES, HYBRID_CASES
-from tests.formats.rare_operator_cases import RARE_CASES
+from tests.formats.flatbuffer import (
+    Graph,
+    const,
+    flatbuffer,
+    given,
+    load,
+    pack,
+    result,
+    run,
+    run_litert,
+)
+from tests.formats.operator_cases import CASES, HYBRID_CASES, op
+from tests.formats.rare_operator_cases import RARE_CASES, packed
 from tests.formats.test_operators import (
     KERNELS,
     OPTIMISED,
@@ -202,6 +212,61 @@ def test_integers_are_divided_as_in_nnapi(saved):
     model = nn.Model()
     model.output(model.div(model.input([4], "int32"), model.input([4], "int32")))
     assert_runs_alike(model, saved(model), np.int32([7, -7, 7, 7]), np.int32([2, 2, -2, 0]))
+
+
+@pytest.mark.parametrize("height", [5, None])
+def test_an_average_pools_window_may_be_taller_than_the_image(saved, height):
+    model = nn.Model()
+    x = model.input([2, height, 4, 3])
+    model.output(model.average_pool_2d(x, (7, 3), stride=(2, 1), padding="same", activation="relu"))
+    assert_runs_alike(model, saved(model), normal(2, 5, 4, 3))
+
+
+@pytest.mark.parametrize("scale", [0.5, np.arange(1, 31) / 8])
+def test_dequantised_weights_may_be_an_output(saved, scale):
+    model = nn.Model()
+    weights = model.constant(RANDOM.integers(-99, 99, (30, 40), np.int8), scale=scale)
+    model.output(model.dequantize(weights))
+    model.output(model.relu(model.input([2])))
+    assert_runs_alike(model, saved(model), normal(2))
+
+
+@pytest.mark.parametrize("shape", [[2, 3], [None, 3]])
+def test_a_constant_of_one_element_adds_its_axes_to_a_quantised_result(saved, shape):
+    model = nn.Model()
+    two = model.constant(np.uint8([[[2]]]), scale=1.0)
+    doubled = model.mul(model.input(shape, "uint8", scale=1.0), two, quantization=(2.0, 0))
+    model.output(model.add(doubled, doubled, quantization=(2.0, 0)))
+    assert_runs_alike(model, saved(model), np.uint8([[1, 2, 3], [4, 5, 6]]))
+
+
+def test_gathered_slices_may_have_indices_without_a_vector_axis(tmp_path, saved):
+    axes = {"offsetDims": [1], "collapsedSliceDims": [0], "startIndexMap": [0], "indexVectorDim": 1}
+    inputs = given(normal(3, 2)), given([2, 0, 2, 1])
+    options = {"options": "StablehloGather", "sliceSizes": [1, 2], **axes}
+    graph = Graph(op("STABLEHLO_GATHER", *inputs, out=result(shape=(4, 2)), **options))
+    rows, indices = graph.arrays
+    content = saved(load(tmp_path, flatbuffer(graph)))
+    assert_same(run_litert(content, graph.arrays, kernels="AUTO"), [rows[indices]])
+
+
+@pytest.mark.parametrize("name", ["DEPTHWISE_CONV_2D", "TRANSPOSE_CONV"])
+def test_four_bit_weights_are_unpacked_where_litert_misreads_them(tmp_path, saved, name):
+    x = given(np.int16([[[[100], [-200]]]]), scale=1.0)
+    weights, bias = packed([[[[-3]]]], 4, 1.0), const([5], "int64", scale=1.0)
+    options = {"out": result("int16", 1.0), "strideW": 1, "strideH": 1}
+    if name == "TRANSPOSE_CONV":
+        layer = op(name, const(x.shape), weights, x, bias, options="TransposeConv", **options)
+    else:
+        layer = op(name, x, weights, bias, options="DepthwiseConv2D", depthMultiplier=1, **options)
+    content = saved(load(tmp_path, flatbuffer(Graph(layer))))
+    assert run_litert(content, [x.value], kernels="AUTO")[0].ravel().tolist() == [-295, 605]
+
+
+def test_a_requantisation_that_litert_lacks_is_refused(tmp_path, saved):
+    layer = op("QUANTIZE", given([4, 8], "int32", 0.5), out=result("uint8", 1.0))
+    with pytest.raises(nn.Error, match="does not requantise int32 to uint8"):
+        saved(load(tmp_path, flatbuffer(Graph(layer))))
 
 
 def test_a_refusal_names_every_operation_and_keeps_the_old_file(tmp_path):

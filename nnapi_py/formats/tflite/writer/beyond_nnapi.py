@@ -10,13 +10,14 @@ from nnapi_py.formats.tflite.operators import OPERATORS
 from nnapi_py.formats.tflite.writer.elements import element_number
 from nnapi_py.formats.tflite.writer.records import OperatorRecord, SubgraphRecord
 from nnapi_py.formats.tflite.writer.rows import by_row, parameter, row_of
-from nnapi_py.formats.tflite.writer.step import PendingStep
+from nnapi_py.formats.tflite.writer.step import PendingStep, rank_of
 from nnapi_py.ir.builder import constant
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops.arithmetic import Add
 from nnapi_py.ops.combining import Combiner
 from nnapi_py.ops.conversion import Cast
 from nnapi_py.ops.joining import Pack
+from nnapi_py.ops.reshaping import ExpandDims
 
 # For each combiner: its name in UNSORTED_SEGMENT_, its ReduceWindowFunction, and its operator.
 _COMBINERS = {
@@ -25,6 +26,7 @@ _COMBINERS = {
     Combiner.MIN: ("MIN", 3, "STABLEHLO_MINIMUM"),
     Combiner.MAX: ("MAX", 4, "STABLEHLO_MAXIMUM"),
 }
+_REQUANTIZED = {("int32", "int8"), ("int32", "int16"), ("int16", "int32")}
 
 
 def wrapping_cast(step: PendingStep) -> list[Operand]:
@@ -46,6 +48,8 @@ def requantize(step: PendingStep) -> list[Operand]:
     """Write REQUANTIZE as a QUANTIZE between tensors that have its scales and zero points."""
     step.require_constant()
     op, x = step.op, step.inputs[0]
+    if (x.type.dtype.name, step.output.dtype.name) not in _REQUANTIZED:
+        raise BadDataError(f"LiteRT does not requantise {x.type.dtype} to {step.output.dtype}")
     source = replace(x.type, scale=op.input_scale, zero_point=op.input_zero_point)
     target = replace(step.output, scale=op.output_scale, zero_point=op.output_zero_point)
     (result,) = step.emit("QUANTIZE", step.emit("CAST", [x], [source]), [target])
@@ -85,8 +89,22 @@ def reduce_window(step: PendingStep) -> list[Operand]:
     return step.emit(row.operator, [*step.inputs, *lists], table=row.options.table, options=options)
 
 
+def _with_vector_axis(step: PendingStep) -> PendingStep:
+    """Give the indices a last axis if it is only implied, since LiteRT would read past them."""
+    x, indices, *others = step.inputs
+    if step.op.vector_axis == rank_of(indices.type):
+        indices = step.apply(ExpandDims(axis=step.op.vector_axis), indices)
+    return replace(step, inputs=(x, indices, *others))
+
+
+def gather_slices(step: PendingStep) -> list[Operand]:
+    """Write STABLEHLO_GATHER."""
+    return by_row(_with_vector_axis(step))
+
+
 def scatter_slices(step: PendingStep) -> list[Operand]:
     """Write STABLEHLO_SCATTER, whose combiner is a subgraph."""
+    step = _with_vector_axis(step)
     old, new, result = (Operand(step.output.with_shape(())) for _ in range(3))
     body = SubgraphRecord("", [old, new], [new], [])
     if step.op.combiner is not Combiner.REPLACE:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nnapi_py.core.codes import PaddingCode
+from nnapi_py.core.codes import FuseCode, Layout, PaddingCode
 from nnapi_py.core.dynamic_quantization import InputQuantization
 from nnapi_py.core.errors import BadDataError
 from nnapi_py.core.types import ChannelScales, OperandType
@@ -20,12 +20,14 @@ from nnapi_py.ir.builder import constant
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops.arithmetic import Add, Mul, Sub
 from nnapi_py.ops.conversion import Cast, Dequantize
-from nnapi_py.ops.convolution import DepthwiseConv2D
+from nnapi_py.ops.convolution import DepthwiseConv2D, TransposeConv2D
 from nnapi_py.ops.generation import Shape
 from nnapi_py.ops.lookup import LshType
+from nnapi_py.ops.pooling import AveragePool2D
+from nnapi_py.ops.rearrangement import Transpose
 from nnapi_py.ops.resize import ResizeBilinear, Scale
 from nnapi_py.ops.slicing import Slice
-from nnapi_py.ops.window import Axis, Edges
+from nnapi_py.ops.window import Axis, Edges, Size
 
 # The elements of the input, the weights and the output that LiteRT multiplies.
 _PRODUCTS = {
@@ -50,8 +52,15 @@ def _require_product(step: PendingStep) -> None:
     elements = " ".join(map(element_of, (x, weights, step.output)))
     has_offset = weights.zero_point or (weights.channels and weights.channels.zero_points)
     is_known = elements in (_HYBRID_PRODUCTS if _is_hybrid(step) else _PRODUCTS)
+    if weights.is_packed and not _takes_packed_weights(step):
+        raise BadDataError(f"LiteRT's does not unpack {weights}")
     if not is_known or (weights.channels if weights.dtype == np.uint8 else has_offset):
         raise BadDataError(f"LiteRT does not multiply {x} by {weights}")
+
+
+def _takes_packed_weights(step: PendingStep) -> bool:
+    is_wide_depthwise = isinstance(step.op, DepthwiseConv2D) and step.output.dtype == np.int16
+    return not (is_wide_depthwise or isinstance(step.op, TransposeConv2D))
 
 
 def _with_scaled_bias(step: PendingStep) -> PendingStep:
@@ -138,6 +147,28 @@ def transpose_conv_without_bias(step: PendingStep) -> list[Operand]:
     weights, x = step.inputs
     bias = constant(np.zeros(weights.type.dims[0]), INDEX if x.type.is_quantized else x.type)
     return step.scope.write(replace(step, op=step.op.standard, inputs=(x, weights, bias)))
+
+
+def average_pool(step: PendingStep) -> list[Operand]:
+    """Write AVERAGE_POOL_2D, one axis at a time where XNNPACK would average the wrong rows."""
+    step.require_constant()
+    op, x = step.op, step.inputs[0]
+    if not _may_confuse_rows(op, x.type):
+        return by_row(step)
+    for size, stride, activation in zip(
+        op.size, op.stride, (FuseCode.NONE, op.activation), strict=True
+    ):
+        across = replace(op, size=Size(size, 1), stride=Size(stride, 1), activation=activation)
+        x = step.apply(Transpose(axes=(0, 2, 1, 3)), step.apply(across, x))
+    return [x]
+
+
+def _may_confuse_rows(op: AveragePool2D, x: OperandType) -> bool:
+    """XNNPACK errs if a strided window is taller than the image, and than two strides and 2."""
+    if x.dtype != np.float32 or op.layout is not Layout.NHWC or op.padding is not PaddingCode.SAME:
+        return False
+    height, stride = (x.shape and x.shape[1]) or 0, op.stride.height
+    return stride > 1 and op.size.height > max(height, 2 * stride + 2)
 
 
 def batch_matmul(step: PendingStep) -> list[Operand]:

@@ -176,12 +176,17 @@ class Lowering:
 
     def distinct(self, results: Sequence[Operand]) -> list[Operand]:
         """Return outputs for a subgraph, each written by an operator and listed once."""
-        unlisted = {y for operator in self.operators for y in operator.outputs}
+        unlisted = {y for x in self.operators if not _unpacks_weights(x) for y in x.outputs}
         outputs = []
         for x in results:
             outputs.append(x if x in unlisted else copy_of(self, x))
             unlisted.discard(x)
         return outputs
+
+
+def _unpacks_weights(operator: OperatorRecord) -> bool:
+    """XNNPACK keeps a dequantised constant to itself, and never fills an output with it."""
+    return operator.name == "DEQUANTIZE" and all(x and x.value is not None for x in operator.inputs)
 
 
 def _shapes(step: PendingStep) -> list[Shape]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from nnapi_py.core.errors import BadDataError
+from nnapi_py.core.shapes import extend_rank
 from nnapi_py.formats.tflite.call import INDEX
 from nnapi_py.formats.tflite.writer.elements import element_number
 from nnapi_py.formats.tflite.writer.rows import by_row
@@ -10,7 +11,7 @@ from nnapi_py.formats.tflite.writer.step import PendingStep, SubgraphWriter, ran
 from nnapi_py.ir.builder import constant
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops.conversion import Cast
-from nnapi_py.ops.generation import Shape
+from nnapi_py.ops.generation import BroadcastArgs, Shape
 from nnapi_py.ops.reshaping import Reshape
 
 
@@ -26,6 +27,27 @@ def quantized_as_output(step: PendingStep) -> PendingStep:
     if not x.type.is_quantized or x.type.quantization == step.output.quantization:
         return step
     return replace(step, inputs=(step.apply(Cast(), x, like=step.output), *others))
+
+
+def with_rank_of_constants(step: PendingStep) -> PendingStep:
+    """Give a lone computed input the axes that constants of one element would add to it.
+
+    XNNPACK turns such steps between 8-bit tensors into a table, which keeps its input's shape.
+    """
+    tensors = [x for x in step.inputs if x.value is None]
+    constants = [x.type for x in step.inputs if x.value is not None]
+    if len(tensors) != 1 or not constants or any(x.size != 1 for x in constants):
+        return step
+    (x,), rank = tensors, max(x.rank for x in constants)
+    if rank <= (1 if x.type.shape is None else len(x.type.shape)):
+        return step
+    if x.type.is_static:
+        extended = step.apply(Reshape(shape=extend_rank(x.type.dims, rank)), x)
+    else:
+        own = step.apply(Shape(), x, like=INDEX)
+        sizes = step.apply(BroadcastArgs(a=(), b=(1,) * rank), like=INDEX, a=own)
+        (extended,) = step.emit("RESHAPE", [x, sizes], [x.type.with_shape(step.output.shape)])
+    return replace(step, inputs=tuple(extended if each is x else each for each in step.inputs))
 
 
 def strided_slice(step: PendingStep) -> list[Operand]:

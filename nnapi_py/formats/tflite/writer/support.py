@@ -119,7 +119,8 @@ _KERNELS = {
 
     # Movement
     **_kernels("RESHAPE SQUEEZE EXPAND_DIMS SHAPE RANK BITCAST", _ANY, rank=8),
-    **_kernels("DILATE STABLEHLO_PAD STABLEHLO_GATHER STABLEHLO_SCATTER", _ANY, rank=6),
+    **_kernels("DILATE STABLEHLO_PAD STABLEHLO_SCATTER", _ANY, rank=6),
+    **_kernels("STABLEHLO_GATHER", _ANY.replace("c128", ""), rank=6),
     **_kernels("REVERSE_SEQUENCE", "f32 u8 i16 i32 i64"),
     **_kernels("SPARSE_TO_DENSE", "f32 i32 i64:2 u8:3 i8:3", main=2),
     **_kernels("TRANSPOSE", f"{_NUMBERS} bool:3 i16:5", rank=6),

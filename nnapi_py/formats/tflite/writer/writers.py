@@ -17,6 +17,7 @@ from nnapi_py.formats.tflite.writer.rows import by_row
 from nnapi_py.formats.tflite.writer.step import PendingStep
 from nnapi_py.ir.spec import Operand
 from nnapi_py.ops import BY_NAME
+from nnapi_py.ops.arithmetic import Elementwise
 from nnapi_py.ops.joining import Joining
 from nnapi_py.ops.rearrangement import Rearrangement
 from nnapi_py.ops.reshaping import Reshaping
@@ -27,6 +28,7 @@ _NAMED: dict[str, Callable[[PendingStep], list[Operand]]] = {
     "FULLY_CONNECTED": layers.fully_connected,
     "TRANSPOSE_CONV_2D": layers.transpose_conv,
     "TRANSPOSE_CONV_EX": layers.transpose_conv_without_bias,
+    "AVERAGE_POOL_2D": layers.average_pool,
     "BATCH_MATMUL": layers.batch_matmul,
     "EMBEDDING_LOOKUP": layers.embedding_lookup,
     "HASHTABLE_LOOKUP": layers.hashtable_lookup,
@@ -66,6 +68,7 @@ _NAMED: dict[str, Callable[[PendingStep], list[Operand]]] = {
     "UNIQUE": beyond_nnapi.unique,
     "SEGMENT_REDUCE": beyond_nnapi.segment_reduce,
     "REDUCE_WINDOW": beyond_nnapi.reduce_window,
+    "GATHER_SLICES": beyond_nnapi.gather_slices,
     "SCATTER_SLICES": beyond_nnapi.scatter_slices,
     "RANDOM_UNIFORM RANDOM_STANDARD_NORMAL MULTINOMIAL": beyond_nnapi.random_stream,
     "RNG_BIT_GENERATOR": beyond_nnapi.random_bits,
@@ -84,5 +87,7 @@ def write_operator(step: PendingStep) -> list[Operand]:
         raise BadDataError(f"its output is {output}, too fine for LiteRT's activations")
     if isinstance(op, Rearrangement | Reshaping) and not isinstance(op, Joining):
         step = movement.quantized_as_output(step)
+    if isinstance(op, Elementwise):
+        step = movement.with_rank_of_constants(step)
     writers = (_WRITERS[kind] for kind in type(op).__mro__ if kind in _WRITERS)
     return next(writers, by_row)(step)
