@@ -17,7 +17,7 @@ import numpy as np
 
 import nnapi_py as nn
 
-PROCESSES = 5
+PROCESSES = 3
 
 
 def resident_bytes() -> int:

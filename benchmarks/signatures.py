@@ -28,6 +28,10 @@ def main() -> None:
         sys.exit(__doc__)
     path = Path(sys.argv[1])
     model, peer, size = nn.load(path), Interpreter(str(path), num_threads=1), path.stat().st_size
+    # First, since freeing a large array also stops malloc from mapping each result anew.
+    for count in size, PAST_EVERY_CACHE:
+        rate = count / least_seconds(np.ones(count, np.uint8).max, 10)
+        print(f"numpy reads {count / 1e6:.0f} MB at {rate / 1e9:.1f} GB/s")
     compiled = model.compile(threads=1)
     for name in model.signatures:
         theirs = peer.get_signature_runner(name)
@@ -38,9 +42,6 @@ def main() -> None:
         )
         times = f"{1e3 * ours:.3g} ms, LiteRT {1e3 * its:.3g} ms, ratio {ours / its:.2f}"
         print(f"{name:16}{times}; {size / ours / 1e9:.1f} GB/s")
-    for count in size, PAST_EVERY_CACHE:
-        rate = count / least_seconds(np.ones(count, np.uint8).max, 10)
-        print(f"numpy reads {count / 1e6:.0f} MB at {rate / 1e9:.1f} GB/s")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Compiles a partition: lower it, schedule it, find or generate its kernels, and link them."""
 
+import ctypes
 from itertools import count
 from pathlib import Path
 
@@ -32,7 +33,9 @@ def schedule_graph(graph: Graph, target: Target, threads: int, planner: str) -> 
     }
     callers = [view.buffer for view in views.values()]
     lower_graph(builder, graph, views)
-    return Schedule(builder, callers, threads, planner)
+    schedule = Schedule(builder, callers, threads, planner)
+    builder.items.clear()  # its stages point back at it, so all would wait for the collector
+    return schedule
 
 
 def compile_graph(
@@ -43,7 +46,11 @@ def compile_graph(
     if settings.dump_graph:
         _dump(schedule, target, settings.dump_graph)
     objects = object_code(schedule.kernels, target, settings.code_cache, threads)
-    return NativeExecutable(NativeProgram(schedule, objects), native_runtime(settings.code_cache))
+    program = NativeProgram(schedule, objects)
+    # glibc would keep what LLVM and the packing have freed: several times the model's size.
+    del schedule
+    ctypes.CDLL(None).malloc_trim(0)
+    return NativeExecutable(program, native_runtime(settings.code_cache))
 
 
 def _dump(schedule: Schedule, target: Target, folder: Path) -> None:

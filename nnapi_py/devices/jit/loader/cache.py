@@ -30,7 +30,7 @@ class CodeCache:
         """The code that was stored for a key, if its entry is sound."""
         if self._folder is None:
             return None
-        name = _name(key)
+        name = entry_name(key)
         path = f"{self._folder}/{name}"
         with suppress(OSError), open(path, "rb", buffering=0, opener=_without_waiting) as file:
             # The entry is about to be executed, so nobody else may have been able to write it.
@@ -51,7 +51,7 @@ class CodeCache:
         try:
             for folder in self._folder.parent, self._folder:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            named = {_name(key): code for key, code in entries.items()}
+            named = {entry_name(key): code for key, code in entries.items()}
             for name, code in named.items():
                 _write(self._folder / name, code)
             if any(name.startswith(_MAKES_ROOM) for name in named):
@@ -69,7 +69,8 @@ def _digest(*parts: bytes) -> bytes:
     return blake2b(b"".join(parts), digest_size=_DIGEST_BYTES).digest()
 
 
-def _name(key: str) -> str:
+def entry_name(key: str) -> str:
+    """A short name that stands for a key."""
     return _digest(_version(), key.encode()).hex() + _SUFFIX
 
 

@@ -1,12 +1,11 @@
 """Finds the machine code of kernels: in this process, in the cache, or else through LLVM."""
 
-import ctypes
 from collections.abc import Sequence
 from pathlib import Path
 
 from nnapi_py.devices.jit.codegen.target import Target
 from nnapi_py.devices.jit.emitters.kernel import KernelSpec
-from nnapi_py.devices.jit.loader.cache import CodeCache
+from nnapi_py.devices.jit.loader.cache import CodeCache, entry_name
 
 # What this process has compiled, for the next input shape where there is no cache.
 _recent: dict[str, bytes] = {}
@@ -29,7 +28,10 @@ def object_code(
 
         missing = [key for key in keys if key not in found]
         modules = {key: llvm.kernel_module({"kernel": keys[key].emit(target)}) for key in missing}
-        codes = {m: _recent.get(prefix + m) or cache.get(prefix + m) for m in modules.values()}
+        codes = {
+            m: _recent.get(entry_name(prefix + m)) or cache.get(prefix + m)
+            for m in modules.values()
+        }
         new = [module for module, code in codes.items() if not code]
         codes |= zip(new, llvm.compile_objects(new, target, threads), strict=True)
         by_source = {prefix + module: code for module, code in codes.items() if code}
@@ -38,7 +40,5 @@ def object_code(
         found |= by_description
         if len(_recent) > _MAX_RECENT:
             _recent.clear()
-        _recent.update(by_source)
-        # glibc would keep what LLVM has freed.
-        ctypes.CDLL(None).malloc_trim(0)
+        _recent.update((entry_name(key), code) for key, code in by_source.items())
     return [found[prefix + kernel.description] for kernel in kernels]
