@@ -19,8 +19,8 @@ def byte_dot_anywhere(monkeypatch):
     call = Function.call
 
     def spelt_out(function, result, name, *arguments):
-        has_instruction = {"avx512vnni", "avxvnni", "dotprod"} & {*function.target.features}
-        is_native = has_instruction and ("sdot" not in name or result.lanes == 4)
+        lanes = {"avx512vnni": 16, "avxvnni": 8, "dotprod": 4}
+        is_native = any(result.lanes <= lanes.get(each, 0) for each in function.target.features)
         if is_native or not ("vpdpbusd" in name or "sdot" in name):
             return call(function, result, name, *arguments)
         total, x, weights = (each.cast("bitcast", "i32", result.lanes) for each in arguments)

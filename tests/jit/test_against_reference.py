@@ -11,6 +11,7 @@ from nnapi_py.core.settings import Settings
 from nnapi_py.devices.jit import JitDevice
 from nnapi_py.devices.jit.codegen.target import TARGETS
 from nnapi_py.devices.jit.loader.kernels import object_code
+from nnapi_py.devices.jit.loader.linker import LinkedCode
 from nnapi_py.devices.jit.pipeline import schedule_graph
 from nnapi_py.testing.generation import Generator
 from tests.graphs import REFERENCE
@@ -56,13 +57,15 @@ class TestRandomModels:
 @pytest.mark.parametrize(
     "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 24))]
 )
-def test_every_target_compiles_on_any_machine(target, seed):
+def test_every_target_compiles_and_links_on_any_machine(target, seed):
     machines = set()
 
     class CrossCompiler(JitDevice):
         def compile(self, graph, settings):
             kernels = schedule_graph(graph, target, 2, "first-fit").kernels
-            machines.update(code[18] for code in object_code(kernels, target, None))
+            objects = object_code(kernels, target, None)
+            machines.update(code[18] for code in objects)
+            LinkedCode(objects)
             return lambda inputs, outputs: None
 
     specs = [cases.make(family, seed).model._finished() for family in cases.FAMILIES]
