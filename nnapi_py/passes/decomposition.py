@@ -1,5 +1,6 @@
 """Replaces an operation that a device declines with parts that it accepts."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
@@ -14,6 +15,10 @@ from nnapi_py.passes.propagation import propagate
 # Whether a device takes a node, which is an operation of this model, as it is.
 Takes: TypeAlias = Callable[[Node, ModelSpec], bool]
 
+# Parts may hold a table with an entry for each place of an axis. An operation that makes a longer
+# axis than this, from smaller inputs, stays whole so that compiling it takes little memory.
+_MAX_NEW_AXIS = 2**24
+
 
 def decompose(
     node: Node, graph: Graph, takes: Takes, within: frozenset[type[Op]] = frozenset()
@@ -22,7 +27,7 @@ def decompose(
 
     A part that the device declines is decomposed in turn, unless it is `within` one of its kind.
     """
-    if not node.is_resolved or node.kind in within:
+    if not node.is_resolved or node.kind in within or _makes_huge_axis(node):
         return None
     types = [value and value.type for value in node.inputs], [y.type for y in node.outputs]
     for model in exact_parts(node.op, *types):
@@ -30,6 +35,11 @@ def decompose(
         if (parts := _taken(inlined, model, takes, within | {node.kind})) is not None:
             return [replace(x, index=node.index, origin=node.origin or node.kind) for x in parts]
     return None
+
+
+def _makes_huge_axis(node: Node) -> bool:
+    limit = max([_MAX_NEW_AXIS, *(math.prod(x.type.dims) for x in node.reads if x.type.is_static)])
+    return any(size > limit for y in node.outputs if y.type.is_static for size in y.type.dims)
 
 
 def _taken(

@@ -5,12 +5,16 @@ import pytest
 
 from nnapi_py.core.levels import BEYOND_NNAPI
 from nnapi_py.core.types import OperandType
+from nnapi_py.declare.dtypes import INT32
 from nnapi_py.declare.slots import W
+from nnapi_py.ir.builder import ModelBuilder
 from nnapi_py.ir.graph import Graph
 from nnapi_py.ir.parts import exact_parts, trace
+from nnapi_py.ir.spec import Operand
 from nnapi_py.kernels import TypedArray, base, compute
 from nnapi_py.kernels.decomposed import decomposed, evaluate
 from nnapi_py.ops import BY_NAME
+from nnapi_py.passes.decomposition import decompose
 from nnapi_py.passes.propagation import propagate
 from nnapi_py.testing.generation import Generator, variants
 from tests.ops.decomposition_cases import CASES, assert_alike
@@ -84,3 +88,12 @@ def test_an_exact_decomposition_holds_in_every_type(kind):
                         evaluate(model, [x.data for x in inputs if x]), outputs, strict=True
                     ):
                         assert_alike(actual, y.data, y.type, is_exact=True)
+
+
+@pytest.mark.parametrize(("depth", "has_parts"), [(5, True), (2**24 + 1, False)])
+def test_an_operation_that_makes_a_huge_axis_stays_whole(depth, has_parts):
+    b, indices = ModelBuilder(), Operand(OperandType(INT32, (1,)))
+    graph = Graph.from_spec(b.finish([indices], [b.one_hot(indices, depth=depth)]))
+    propagate(graph)
+    parts = decompose(graph.nodes[0], graph, lambda *_: True)
+    assert (parts is not None) == has_parts
