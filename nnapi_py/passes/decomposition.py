@@ -1,6 +1,5 @@
 """Replaces an operation that a device declines with parts that it accepts."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
@@ -38,7 +37,7 @@ def decompose(
 
 
 def _makes_huge_axis(node: Node) -> bool:
-    limit = max([_MAX_NEW_AXIS, *(math.prod(x.type.dims) for x in node.reads if x.type.is_static)])
+    limit = max([_MAX_NEW_AXIS, *(x.type.size for x in node.reads if x.type.is_static)])
     return any(size > limit for y in node.outputs if y.type.is_static for size in y.type.dims)
 
 
