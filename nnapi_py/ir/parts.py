@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+import numpy as np
+
 from nnapi_py.core.errors import Error
 from nnapi_py.core.types import OperandType
 from nnapi_py.declare.decomposition import Decomposition, Symbol
@@ -22,6 +24,7 @@ def exact_parts(
 
 
 @lru_cache(256)
+@np.errstate(all="ignore")  # parameters may overflow their constants, as they do in a kernel
 def trace(
     decomposition: Decomposition,
     op: Op,

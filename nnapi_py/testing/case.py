@@ -23,10 +23,11 @@ class Case(NamedTuple):
         pairs = zip(self.spec.types(self.spec.inputs), self.inputs, strict=True)
         return [None if x is None else declared.with_shape(x.shape) for declared, x in pairs]
 
-    def exposed(self) -> Case:
-        """Return the case in which every result of an operation is an output."""
-        written = tuple(number for each in self.spec.operations for number in each.outputs)
-        return Case(replace(self.spec, outputs=written, state_count=0), self.inputs)
+    def exposed(self, hidden: Collection[int] = ()) -> Case:
+        """Return the case in which every result of an operation is an output, except `hidden`."""
+        written = (number for each in self.spec.operations for number in each.outputs)
+        outputs = tuple(number for number in written if number not in hidden)
+        return Case(replace(self.spec, outputs=outputs, state_count=0), self.inputs)
 
     def part(self, operations: Collection[int], values: Mapping[int, Array]) -> Case:
         """Return the case of these operations alone. `values` are those of the whole's operands.

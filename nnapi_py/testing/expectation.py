@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +12,8 @@ import numpy as np
 from nnapi_py.core.types import Array, OperandType
 from nnapi_py.ir.order import run_order
 from nnapi_py.ir.spec import ModelSpec
+from nnapi_py.ops.activation import Clamp
+from nnapi_py.ops.padding import Pad, PadV2
 from nnapi_py.testing.case import Case
 from nnapi_py.testing.interpreter import Values, interpret, signature_of
 from nnapi_py.testing.rounding import Rounding, spreads
@@ -28,6 +31,23 @@ def unspecified(spec: ModelSpec) -> set[int]:
         pairs = zip(operation.outputs, slots, strict=True)
         found.update(number for number, slot in pairs if is_open or slot.role == "scratch")
     return found
+
+
+def folded_away(spec: ModelSpec) -> dict[int, int]:
+    """Return the results that folding a clamp or a pad removes, with the index of each's writer.
+
+    To make one an output would stop the folding, and so change how a device rounds.
+    """
+    operations = spec.operations
+    writers = {each.outputs[0]: i for i, each in enumerate(operations) if len(each.outputs) == 1}
+    uses = Counter([*spec.outputs, *(number for each in operations for number in each.inputs)])
+    return {
+        link: writers[link]
+        for reader in operations
+        for link in reader.inputs[:1]
+        if link in writers and uses[link] == 1
+        if issubclass(reader.kind, Clamp) or issubclass(operations[writers[link]].kind, Pad | PadV2)
+    }
 
 
 class Expectation:
@@ -56,17 +76,22 @@ class Expectation:
     def is_explained(self, actual: Sequence[Array], traced: Values) -> bool:
         """Return whether a device's own intermediate results, `traced`, lead to its outputs.
 
-        They do if each operation is right on what the device gave it. That proves that the outputs
-        are off by rounding alone, where the disturbed runs are only a sample.
+        They do if each operation, with those folded into it, is right on what the device gave it.
+        That proves that the outputs are off by rounding alone; the disturbed runs are a sample.
         """
         spec = self.case.spec
         if self._complaint(actual, [traced[number] for number in spec.outputs]):
             return False
         whole = Case(replace(spec, relaxed=self._is_relaxed), self.case.inputs)
+        hidden = folded_away(spec)
         for index, operation in enumerate(spec.operations):
-            alone = Expectation(whole.part([index], traced), exact=self._exact)
-            if alone.complaint([traced[number] for number in operation.outputs]):
-                return False
+            if hidden.keys().isdisjoint(operation.outputs):
+                group = [index]
+                for member in group:
+                    group += (hidden[n] for n in spec.operations[member].inputs if n in hidden)
+                alone = Expectation(whole.part(group, traced), exact=self._exact)
+                if alone.complaint([traced[number] for number in operation.outputs]):
+                    return False
         return True
 
     def tolerances(self) -> list[Tolerance]:

@@ -97,3 +97,9 @@ def test_an_operation_that_makes_a_huge_axis_stays_whole(depth, has_parts):
     propagate(graph)
     parts = decompose(graph.nodes[0], graph, lambda *_: True)
     assert (parts is not None) == has_parts
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_parameter_that_its_constant_cannot_hold_gives_no_warning():
+    indices, out = OperandType(INT32, (1,)), OperandType(INT32, (1, 2))
+    assert list(exact_parts(BY_NAME["ONE_HOT"](depth=2, on=2.0**40), [indices], [out]))

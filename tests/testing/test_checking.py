@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 
 import nnapi_py as nn
+from nnapi_py.compiler.program import Program
 from nnapi_py.devices.reference import ReferenceDevice
 from nnapi_py.formats import load_with_run
 from nnapi_py.testing import assert_conforms
+from nnapi_py.testing.case import Case
 from nnapi_py.testing.checking.problems import Fault
 from nnapi_py.testing.checking.search import CheckOptions, check
+from nnapi_py.testing.expectation import Expectation, folded_away
 from tests.testing import planted
 
 FEW = "NEG", "ADD", "MUL", "RELU"
@@ -83,6 +86,25 @@ def test_a_device_that_runs_nothing_fails_even_where_the_compiler_needs_no_devic
 @pytest.mark.parametrize("cases", [450, pytest.param(6000, marks=pytest.mark.slow)])
 def test_rounding_within_the_tolerance_is_no_failure_in_any_graph(cases):
     assert_conforms(planted.RoundsOtherwise(), cases=cases)
+
+
+@pytest.mark.parametrize(("error", "is_explained"), [(0, True), (5, False)])
+def test_a_folded_clamp_is_judged_together_with_its_writer(error, is_explained):
+    model, device = nn.Model(), planted.RoundsOtherwise()
+    x = model.input([64], "uint8", scale=0.5, zero_point=100)
+    twice = model.add(x, x, quantization=(0.5, 100))
+    model.output(model.add(model.relu(twice), x, quantization=(1, 100)))
+    case = Case(model._finished(), [np.arange(80, 144, dtype=np.uint8)])
+    expected, exposed = Expectation(case), case.exposed(folded_away(case.spec))
+    outputs, results = (
+        Program(each.spec, [device], nn.Settings()).plan.run(each.inputs)
+        for each in (case, exposed)
+    )
+    assert len(results) == 2
+    assert results[1].tolist() == outputs[0].tolist()
+    results[0] += error
+    traced = expected.values | dict(zip(exposed.spec.outputs, results, strict=True))
+    assert expected.is_explained(outputs, traced) == is_explained
 
 
 def test_a_sum_that_cancels_is_judged_by_its_terms(tmp_path):

@@ -14,7 +14,7 @@ from nnapi_py.testing.checking import contract
 from nnapi_py.testing.checking.contract import Run, Trial
 from nnapi_py.testing.checking.problems import Fault, Problem
 from nnapi_py.testing.checking.worker import Worker
-from nnapi_py.testing.expectation import Expectation
+from nnapi_py.testing.expectation import Expectation, folded_away
 from nnapi_py.testing.generation.results import is_bounded
 from nnapi_py.testing.generation.values import free_operands
 
@@ -53,10 +53,10 @@ class Examiner:
         return []
 
     def _is_rounding(self, expected: Expectation, outputs: Sequence[Array]) -> bool:
-        """Run a graph again with every result as an output, to see where its errors come from."""
+        """Run a graph again with its results as outputs, to see where its errors come from."""
         if len(expected.case.spec.operations) == 1:
             return False
-        exposed = expected.case.exposed()
+        exposed = expected.case.exposed(hidden=folded_away(expected.case.spec))
         run = Run(exposed.inputs, [expected.values[number] for number in exposed.spec.outputs])
         results = self.worker.call(contract.exercise, Trial(exposed, (run, run), (), races=0))
         if isinstance(results, Problem):
