@@ -269,10 +269,13 @@ class Function:
         while len(self._known) > size:
             self._known.popitem()
 
-    def loop(self, count: Index, *carried: list[Register]) -> Iterator[Index]:
+    def loop(
+        self, count: Index, *carried: list[Register], is_tight: bool = False
+    ) -> Iterator[Index]:
         """Use as `for index in loop(count)`. A count known only at the run must be positive.
 
         The body replaces items of the `carried` lists, and each turn sees those of the one before.
+        Strength reduction takes a third of LLVM's time, so only a loop that `is_tight` gets it.
         """
         if count == 0:
             return
@@ -288,11 +291,15 @@ class Function:
                 first, items[i] = items[i], Register(self, items[i].type, f"%v{len(self.lines)}")
                 self.effect(f"{items[i].name} = phi {first.type} [{first.name}, %{before}]")
             yield Offset(counter[0])
-            counter[0] += 1
+            counter[0] = counter[0] + 1 if is_tight else self._opaque(counter[0] + 1)
             for line, (items, i) in enumerate(slots, start):
                 self.lines[line] += f", [{items[i].name}, %{self._block}]"
             more = counter[0].binary("icmp ne", self.integer(count), BOOL)
             self._begin_block(f"br {more}, label %{head}, label %{{}}")
+
+    def _opaque(self, x: Register) -> Register:
+        """`x` rotated by nothing, which costs no instruction but hides how a counter grows."""
+        return self.call(x.type, "llvm.fshl.i64", x, x, self.integer(0))
 
     def _begin_block(self, branch: str) -> str:
         self._block = f"b{len(self.lines)}"

@@ -169,14 +169,16 @@ class _Sums:
                     sums[vector] = multiply_add(sums[vector], real, scale)
         self._totals = scaled
 
-    def _loop(self, count: int) -> Iterator[Index]:
-        return self._kernel.loop(count, *self._totals, self._ahead)
+    def _loop(self, count: int, *, is_tight: bool = False) -> Iterator[Index]:
+        return self._kernel.loop(count, *self._totals, self._ahead, is_tight=is_tight)
 
     def _add(self, loops: Sequence[_DepthLoop], source: Offset, weights: Offset) -> None:
         (count, source_stride, weights_stride), *inner = loops
-        is_short = self._kernel.target.registers < 32 and not self._gemm.product.temporaries
+        # Where a product takes two instructions, the CPU has no slot left for addresses.
+        is_tight = not inner and bool(self._gemm.product.temporaries)
+        is_short = self._kernel.target.registers < 32 and not is_tight
         unroll = 2 if is_short and not inner and count % 2 == 0 else 1
-        for turn in self._loop(count // unroll):
+        for turn in self._loop(count // unroll, is_tight=is_tight):
             for step in (turn * unroll + extra for extra in range(unroll)):
                 addresses = source + step * source_stride, weights + step * weights_stride
                 if inner:
