@@ -22,8 +22,9 @@ def run(tmp_path, monkeypatch):
     compile_objects = llvm.compile_objects
 
     def counting(modules, *arguments):
-        run.built += len(modules)
-        return compile_objects(modules, *arguments)
+        objects = compile_objects(modules, *arguments)
+        run.built += len(objects)
+        return objects
 
     def run(weights=(1, 1, 2), activation="none", factor=1.0, folder=tmp_path / "cache"):
         kernels._recent.clear()

@@ -1,10 +1,10 @@
 """Compiles LLVM IR to object files. This is the only module that loads LLVM."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from ctypes import string_at
 from importlib import resources
-from threading import Event
+from threading import Event, Lock
 from typing import Any
 
 from llvmlite import binding
@@ -42,19 +42,25 @@ def runtime_module(target: Target) -> str:
 
 
 @_teardown.held_off()
-def compile_objects(modules: Sequence[str], target: Target, threads: int = 1) -> list[bytes]:
-    """An object file for each module, compiled on up to so many threads."""
-    # The longest first, so that the threads finish together.
-    pending, objects = iter(sorted(modules, key=len, reverse=True)), dict[str, bytes]()
+def compile_objects(modules: Iterable[str], target: Target, threads: int = 1) -> dict[str, bytes]:
+    """The object file of each module, compiled on so many threads.
+
+    A thread asks for its next module when it is free, so one is generated while others compile.
+    """
+    pending, lock, objects = iter(modules), Lock(), dict[str, bytes]()
+
+    def take() -> str | None:
+        with lock:
+            return next(pending, None)
 
     def work(stop: Event) -> None:
         with _machine(target) as machine:
-            while not stop.is_set() and (module := next(pending, None)):
+            while not stop.is_set() and (module := take()):
                 with _parsed(module) as parsed:
                     objects[module] = _emit_object(machine, parsed)
 
-    run_on_threads(work, min(threads, len(modules)))
-    return [objects[module] for module in modules]
+    run_on_threads(work, threads)
+    return objects
 
 
 @_teardown.held_off()

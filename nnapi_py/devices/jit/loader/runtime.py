@@ -67,7 +67,7 @@ class NativeRuntime:
         if (code := cache.get(key := f"runtime {target.machine}")) is None:
             from nnapi_py.devices.jit.codegen import llvm
 
-            (code,) = llvm.compile_objects([llvm.runtime_module(target)], target)
+            (code,) = llvm.compile_objects([llvm.runtime_module(target)], target).values()
             cache.update({key: code})
         self._code = LinkedCode([code])
         self.run = self.function("run", "long(*)(long, long, long, void **, long)")
