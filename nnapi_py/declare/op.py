@@ -91,6 +91,7 @@ class Op:
     decompositions: ClassVar[tuple[Decomposition, ...]] = ()
 
     _defaults: ClassVar[dict[str, object]]
+    _own_decompositions: ClassVar[list[Decomposition]]
 
     def __init_subclass__(
         cls, code: OperationCode | None = None, name: str = "", level: int = 0
@@ -102,8 +103,10 @@ class Op:
         cls.has_one_output = all(
             len(form.outputs) == 1 and not form.outputs[0].many for form in cls.forms
         )
-        members = (member for base in cls.__mro__ for member in vars(base).values())
-        cls.decompositions = tuple(x for x in members if isinstance(x, Decomposition))
+        cls._own_decompositions = [x for x in vars(cls).values() if isinstance(x, Decomposition)]
+        cls.decompositions = tuple(
+            x for base in cls.__mro__ for x in vars(base).get("_own_decompositions", ())
+        )
         if code is not None and code >= OperationCode.OEM_OPERATION:
             cls.method = None  # nnfw's codes repeat operations that have one
         if code is not None:

@@ -153,7 +153,8 @@ class View:
         """Where an element is; missing indexes are 0."""
         if self._offset is None:
             self._offset = address_of(self.array) - self.buffer.start
-        return Address(self.buffer, sum(map(operator.mul, index, self.strides), self._offset))
+        distance = sum(map(operator.mul, index, self.strides)) if index else 0
+        return Address(self.buffer, self._offset + distance)
 
     def read_as(self, type: OperandType) -> View:
         """The same stored elements, with the zero point of `type`."""
