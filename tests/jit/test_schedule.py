@@ -93,12 +93,6 @@ def test_attention_keeps_neither_scores_nor_copies_of_the_keys(rows):
     assert arena < (keys.nbytes / 4 if rows == 1 else 8 * keys.nbytes)
 
 
-@pytest.mark.parametrize("relaxed", [False, True])
-def test_floats_get_winograds_method_only_when_relaxed(relaxed):
-    model = build(lambda m, x: m.conv_2d(x, floats(64, 3, 3, 64)), floats(1, 30, 30, 64))
-    assert ("winograd_inputs" in kernels(listing(model, relaxed=relaxed))) == relaxed
-
-
 @pytest.mark.parametrize("seed", [1, 2, 4, 7, 8])
 def test_with_no_room_for_spectra_a_filter_is_transformed_at_the_run(monkeypatch, seed):
     monkeypatch.setattr(ScheduleBuilder, "spend", lambda *_, **__: False)

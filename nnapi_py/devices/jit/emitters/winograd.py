@@ -4,8 +4,8 @@ Each square of `side` by `side` outputs comes from `side + 2` squared numbers fo
 values of polynomials at chosen points. One matrix product for each of those mixes the channels.
 
 On whole numbers it is exact. The spectra fit 16 bits, the sums may wrap around, and the one
-division at the end leaves no remainder. On floats it spreads rounding errors and NaNs over a
-square, so only a relaxed model gets it.
+division at the end leaves no remainder. On floats it can spread rounding errors and NaNs, so
+it runs behind `scheduling/winograd_guard.py` unless the model is relaxed.
 """
 
 import functools

@@ -15,8 +15,9 @@ from nnapi_py.devices.jit.emitters.products import BYTE_PRODUCTS, PAIR_PRODUCT, 
 from nnapi_py.devices.jit.expressions.ir import FLOAT32
 from nnapi_py.devices.jit.expressions.store import Store
 from nnapi_py.devices.jit.expressions.views import DType, Encoding, View
-from nnapi_py.devices.jit.scheduling import tiling
+from nnapi_py.devices.jit.scheduling import tiling, winograd_guard
 from nnapi_py.devices.jit.scheduling.builder import ScheduleBuilder
+from nnapi_py.devices.jit.scheduling.control import Jump, Label
 from nnapi_py.devices.jit.scheduling.stages import POINTWISE, DenseStage
 from nnapi_py.devices.jit.scheduling.weights import pack, pack_block_scales, pack_nibbles, shared
 from nnapi_py.devices.jit.scheduling.winograd_stage import SpectralFilter, WinogradStage
@@ -93,11 +94,26 @@ def choose_product(target: Target, source: View, weights: View) -> Product:
 def add_dense(
     builder: ScheduleBuilder, source: View, window: Window, layer: Layer, store: Store
 ) -> None:
-    """Add the stage that convolves `source`, with `store` for its epilogue."""
+    """Add the stages that convolve `source`, with `store` for their epilogue."""
+    needs_guard = layer.product is products.FLOAT_PRODUCT and not builder.relaxed
+    spectral = _spectral(builder, source, window, layer, store, is_guarded=needs_guard)
+    if not spectral:
+        _add_direct(builder, source, window, layer, store)
+    elif not needs_guard:
+        builder.add(WinogradStage(builder.target, source, window, spectral, store))
+    else:
+        otherwise, end = Label(), Label()
+        builder.add(Jump(otherwise, unless=winograd_guard.has_even_input(builder, source)))
+        builder.add(WinogradStage(builder.target, source, window, spectral, store))
+        builder.items += Jump(end), otherwise
+        _add_direct(builder, source, window, layer, store)
+        builder.add(end)
+
+
+def _add_direct(
+    builder: ScheduleBuilder, source: View, window: Window, layer: Layer, store: Store
+) -> None:
     target, (product, weights, start, block_scales) = builder.target, layer
-    if spectral := _spectral(builder, source, window, layer, store):
-        builder.add(WinogradStage(target, source, window, spectral, store))
-        return
     _, height, width, channels = store.destination.shape
     if all(axis.taps == 1 and not axis.before and not axis.after for axis in window):
         source, window = source[:, :: window.rows.stride, :: window.columns.stride], POINTWISE
@@ -153,7 +169,13 @@ def _less_zero_point(layer: Layer, zero_point: int) -> View:
 
 
 def _spectral(
-    builder: ScheduleBuilder, source: View, window: Window, layer: Layer, store: Store
+    builder: ScheduleBuilder,
+    source: View,
+    window: Window,
+    layer: Layer,
+    store: Store,
+    *,
+    is_guarded: bool,
 ) -> SpectralFilter | None:
     """The layer for Winograd's method, if that is allowed and pays.
 
@@ -161,13 +183,15 @@ def _spectral(
     """
     product, is_whole = layer.product, layer.product is PAIR_PRODUCT
     is_exact = is_whole and source.array.itemsize == layer.weights.array.itemsize == 1
-    is_allowed = is_exact or (product is products.FLOAT_PRODUCT and builder.relaxed)
+    is_allowed = is_exact or product is products.FLOAT_PRODUCT
     is_plain = all(axis[1:4] == (winograd.TAPS, 1, 1) for axis in window)
     if not (is_allowed and is_plain and layer.is_constant and layer.start):
         return None
     target, (_, height, width, outputs) = builder.target, store.destination.shape
     sides = tiling.rank_winograd(target, product, height, width, source.shape[3], outputs)
     weights = layer.weights
+    if is_guarded:
+        sides = winograd_guard.sides_for(weights, sides)
     for side in sides:
         method = winograd.transforms(side, whole=is_whole)
         limit = 2 ** (31 - method.lost_bits)
@@ -177,7 +201,7 @@ def _spectral(
         choose_tile = partial(tiling.choose_tile, target, squares, outputs, product.temporaries)
         tile = choose_tile().tile
         channel_bytes = method.points * source.shape[3] * product.weights.itemsize
-        growth = outputs * channel_bytes - weights.array.nbytes
+        growth = outputs * channel_bytes - (0 if is_guarded else weights.array.nbytes)
         # Smaller squares gain more for each byte, so larger ones must leave enough for others.
         if builder.spend(growth, leaving=2 * growth * (side > sides[-1])):
             packed = _pack_spectra(builder, layer, method, tile.channels)
