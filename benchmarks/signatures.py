@@ -37,10 +37,10 @@ def main() -> None:
         theirs = peer.get_signature_runner(name)
         details = theirs.get_input_details()
         inputs = {key: np.zeros(x["shape"], x["dtype"]) for key, x in details.items()}
-        ours, its = (
-            least_seconds(partial(run, **inputs)) for run in (compiled.signature(name).run, theirs)
-        )
-        times = f"{1e3 * ours:.3g} ms, LiteRT {1e3 * its:.3g} ms, ratio {ours / its:.2f}"
+        signature = compiled.signature(name)
+        runs = signature.run, signature.run_in_place, theirs
+        ours, in_place, its = (least_seconds(partial(run, **inputs)) for run in runs)
+        times = f"{1e3 * ours:.3g} ms, in place {1e3 * in_place:.3g} ms, LiteRT {1e3 * its:.3g} ms"
         print(f"{name:16}{times}; {size / ours / 1e9:.1f} GB/s")
 
 

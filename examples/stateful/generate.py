@@ -29,11 +29,11 @@ def generate(model: nn.Model, prompt: Sequence[int], count: int) -> Iterator[int
         tokens = np.zeros((1, width), np.int32)
         tokens[0, : len(known) - start] = known[start : start + width]
         positions = np.arange(start, start + width, dtype=np.int32)
-        outputs = prefill.run(tokens=tokens, input_pos=positions, **cache)
+        outputs = prefill.run_in_place(tokens=tokens, input_pos=positions, **cache)
         cache = {name: outputs[name] for name in cache}
 
     for position in range(len(known), len(known) + count):
-        outputs = decode.run(tokens=[[token]], input_pos=[position], **cache)
+        outputs = decode.run_in_place(tokens=[[token]], input_pos=[position], **cache)
         cache = {name: outputs[name] for name in cache}
         token = int(outputs["logits"].argmax())
         yield token

@@ -1,6 +1,7 @@
 """Runs one compiled graph on users' arrays, and carries its state from run to run."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from threading import Lock
 from typing import Any, TypeAlias, cast
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from nnapi_py.api.arrays import as_input, in_order
 from nnapi_py.api.failures import as_error
+from nnapi_py.api.in_place import reusable_arrays, updated_inputs
 from nnapi_py.api.staging import Staging
 from nnapi_py.api.tensor import Tensor
 from nnapi_py.compiler.program import Program
@@ -15,6 +17,7 @@ from nnapi_py.core import shapes
 from nnapi_py.core.errors import Error, OpFailedError
 from nnapi_py.core.types import Array
 from nnapi_py.execution.plan import Plan
+from nnapi_py.execution.steps import Arrays
 from nnapi_py.host.gate import gate
 
 _Layout: TypeAlias = tuple[np.dtype[Any], shapes.Dims]
@@ -63,9 +66,16 @@ class Runner:
         self._variables = list(zip(spec.variables, spec.state_types, strict=False))
 
     def run(
-        self, tensors: Sequence[Tensor], positional: Sequence[object], named: Mapping[str, object]
+        self,
+        tensors: Sequence[Tensor],
+        positional: Sequence[object],
+        named: Mapping[str, object],
+        in_place: bool = False,
     ) -> list[Array]:
-        """Return the visible outputs. `tensors` are the inputs, as the caller names them."""
+        """Return the visible outputs. `tensors` are the inputs, as the caller names them.
+
+        With `in_place`, an output that updates a part of an input may overwrite that input.
+        """
         try:
             staged = self._run_staged(positional) if self._stagings and not named else None
             if staged is not None:
@@ -82,13 +92,22 @@ class Runner:
                 if self._keys:
                     return self._run_with_state(arrays)
                 plan = plan or self._plan(arrays, [])
-                results = self._recorder.run(plan, arrays) if self._recorder else plan.run(arrays)
+                reused = reusable_arrays(plan, arrays, self._updated_inputs) if in_place else None
+                results = self._run_plan(plan, arrays, reused)
                 self._stage(plan, arrays, {})
                 return results
         except Error:
             raise
         except Exception as cause:
             raise as_error(cause) from cause
+
+    @cached_property
+    def _updated_inputs(self) -> dict[int, int]:
+        return updated_inputs(self._program.spec)
+
+    def _run_plan(self, plan: Plan, inputs: Sequence[Array], outputs: Arrays | None) -> list[Array]:
+        recorder = self._recorder
+        return recorder.run(plan, inputs, outputs) if recorder else plan.run(inputs, outputs)
 
     def _run_staged(self, values: Sequence[object]) -> list[Array] | None:
         """Return None, and drop the staging, if it does not suit these inputs or this state."""
@@ -122,7 +141,7 @@ class Runner:
                         f"the variable {variable.name!r} is {found}; expected {wanted}"
                     )
             plan, arrays = self._plan(inputs, state), [*inputs, *state]
-            results = self._recorder.run(plan, arrays) if self._recorder else plan.run(arrays)
+            results = self._run_plan(plan, arrays, None)
             count = len(results) - len(state)
             if self._state.writer is not self:
                 self._repeats, self._state.writer = 0, self

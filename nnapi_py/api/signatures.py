@@ -43,8 +43,19 @@ class CompiledSignature(ModelSignature):
 
     def run(self, /, **inputs: ArrayLike) -> dict[str, Array]:
         """Compute the outputs, as new arrays by name. Inputs are as for `CompiledModel.run`."""
+        return self._run(inputs, in_place=False)
+
+    def run_in_place(self, /, **inputs: ArrayLike) -> dict[str, Array]:
+        """Like `run`, but a key-value cache may be updated in the array that was given for it.
+
+        Use only the results afterwards. If the run fails, a cache may be partly updated.
+        """
+        return self._run(inputs, in_place=True)
+
+    def _run(self, inputs: dict[str, ArrayLike], *, in_place: bool) -> dict[str, Array]:
         if inputs.keys() == self._name_set:
-            results = self._runner.run(self._tensors, [inputs[name] for name in self._names], {})
+            ordered = [inputs[name] for name in self._names]
+            results = self._runner.run(self._tensors, ordered, {}, in_place)
         else:
             results = self._runner.run(self._tensors, (), inputs)
         return {name: results[position] for name, position in self._positions}

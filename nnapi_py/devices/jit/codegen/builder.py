@@ -297,6 +297,11 @@ class Function:
             more = counter[0].binary("icmp ne", self.integer(count), BOOL)
             self._begin_block(f"br {more}, label %{head}, label %{{}}")
 
+    def return_if(self, condition: Register) -> None:
+        """End the function here if a condition holds."""
+        done = f"done{len(self.lines)}"
+        self._begin_block(f"br {condition}, label %{done}, label %{{}}\n{done}:\nret void")
+
     def _opaque(self, x: Register) -> Register:
         """`x` rotated by nothing, which costs no instruction but hides how a counter grows."""
         return self.call(x.type, "llvm.fshl.i64", x, x, self.integer(0))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from nnapi_py.core.shapes import Dims
-from nnapi_py.devices.jit.codegen.builder import Source
+from nnapi_py.devices.jit.codegen.builder import BOOL, Source
 from nnapi_py.devices.jit.codegen.target import Target
 from nnapi_py.devices.jit.emitters import transpose
 from nnapi_py.devices.jit.emitters.expressions import Point
@@ -21,6 +21,9 @@ _MAX_INSTRUCTIONS_IN_FLIGHT = 200
 def emit_loops(target: Target, store: Store) -> Source:
     """A kernel of `store.operands`, which fills the whole destination."""
     kernel = KernelBuilder(target, store.operands)
+    if store.is_plain_copy:  # which has nothing to do for a tensor that is updated in place
+        destination, source = (kernel.address(view, ()).value for view in store.views)
+        kernel.return_if(source.binary("icmp eq", destination, BOOL))
     _fill(_origin(kernel, store))
     return kernel.finish()
 

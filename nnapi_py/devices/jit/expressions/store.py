@@ -133,6 +133,17 @@ class Store:
         """The load, if all that it does is to copy elements, perhaps into another encoding."""
         return self.expression.load if isinstance(self.expression, Read) else None
 
+    @property
+    def is_plain_copy(self) -> bool:
+        """Whether it copies bytes between two views with the same strides."""
+        load = self.value
+        if not isinstance(load, Load) or load.offset or self.offset:
+            return False
+        axes = zip(
+            self.destination.shape, self.loads[load].strides, self.destination.strides, strict=True
+        )
+        return all(size == 1 or read == written for size, read, written in axes)
+
     def listing(self) -> Iterator[str]:
         """A line for each term, and one for the store."""
         names, numbers = dict[Expression, str](), count()

@@ -49,8 +49,7 @@ def _copy(item: Chain | Control) -> tuple[Buffer, Buffer] | None:
     """The source and the destination, if it copies all the bytes of one buffer to another."""
     if not isinstance(item, list) or not isinstance(stage := item[-1], Loops):
         return None
-    store, load = stage.store, stage.store.copied
-    if load is None or store.value is not load or load.offset or store.offset:
+    if not stage.store.is_plain_copy:
         return None
-    source, destination = store.loads[load], store.destination
+    destination, source = stage.store.views
     return (source.buffer, destination.buffer) if source.is_whole and destination.is_whole else None
