@@ -182,3 +182,15 @@ def test_a_chain_does_not_pass_through_a_reshape_that_changes_the_zero_point():
         operand = spec.operands[operation.outputs[0]]
         operand.type = replace(operand.type, zero_point=100)
     np.testing.assert_array_equal(Program(spec, [JitDevice()], Settings()).plan.run([x])[0], x)
+
+
+def test_bytes_between_convolutions_are_stored_as_their_reader_wants_them():
+    def two_layers(m, x):
+        for _ in range(2):
+            weights = m.constant(np.ones((16, 1, 1, 16)), "int8", scale=0.5)
+            x = m.conv_2d(x, weights, quantization=(1.0, 3))
+        return x
+
+    text = listing(build(two_layers, np.zeros((1, 8, 8, 16), np.int8), scale=1.0))
+    assert kernels(text).count("rows") == 1  # only the model's input is widened
+    assert re.search(r"store %\d+, i16\[1, 8, 8, 16\]", text)

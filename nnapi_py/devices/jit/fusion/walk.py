@@ -12,6 +12,7 @@ from nnapi_py.devices.jit.fusion.control_flow import CONTROL_FLOW
 from nnapi_py.devices.jit.fusion.factors import sink_factors
 from nnapi_py.devices.jit.fusion.groups import Group, fuse
 from nnapi_py.devices.jit.fusion.joins import place_inside_joins
+from nnapi_py.devices.jit.fusion.widening import widen_for_products
 from nnapi_py.devices.jit.lowering.lookups import LOOKUPS
 from nnapi_py.devices.jit.lowering.moves import MOVES
 from nnapi_py.devices.jit.lowering.numbers import TypedExpression
@@ -36,6 +37,7 @@ def lower_graph(
     graph = sink_factors(graph)
     scope, groups = Scope(builder, views), fuse(graph)
     place_inside_joins(scope, graph, groups)
+    widen_for_products(scope, graph, groups)
     for group in groups:
         node = group.nodes[0]
         builder.operations = [within.index] if within else [each.index for each in group.nodes]

@@ -182,7 +182,7 @@ def _spectral(
     With the byte product it would not pay, since spectra are wider than bytes.
     """
     product, is_whole = layer.product, layer.product is PAIR_PRODUCT
-    is_exact = is_whole and source.array.itemsize == layer.weights.array.itemsize == 1
+    is_exact = is_whole and source.encoding.most_steps < 256 and layer.weights.array.itemsize == 1
     is_allowed = is_exact or product is products.FLOAT_PRODUCT
     is_plain = all(axis[1:4] == (winograd.TAPS, 1, 1) for axis in window)
     if not (is_allowed and is_plain and layer.is_constant and layer.start):
