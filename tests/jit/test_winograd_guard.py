@@ -89,3 +89,24 @@ def test_each_output_is_within_a_few_roundings_of_its_own_terms(compiled, name):
     np.testing.assert_array_equal(result[~is_finite], expected[~is_finite])
     assert (abs(result[is_finite] - expected[is_finite]) <= 2e-6 * terms[is_finite]).all()
     np.testing.assert_array_equal(result, on_two_threads)
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda m, x: m.add(
+            m.conv_2d(x, WEIGHTS, padding="same"), m.slice(x, [0] * 4, [2, 15, 18, 32])
+        ),
+        lambda m, x: m.tanh(m.gelu(m.conv_2d(x, WEIGHTS, padding="valid"))),
+        lambda m, x: m.quantize(m.conv_2d(x, WEIGHTS), "uint8", quantization=(0.5, 128)),
+        lambda m, x: m.concatenation([x, m.conv_2d(x, WEIGHTS, padding="same")], axis=3),
+        lambda m, x: m.transpose_conv_2d(x, np.tile(WEIGHTS, (1, 2, 2, 1)), stride=2),
+    ],
+    ids=["residual", "long epilogue", "quantised result", "inside a join", "transposed"],
+)
+def test_corrections_go_through_the_layers_epilogue(layer):
+    x = changed(changed(EVEN, (0, 0, 5, 3), np.inf), (1, 9, 17, 0), -1e9)
+    model = build(layer, x)
+    assert "wanted_rows" in listing(model)
+    result, expected = (model.compile(name).run(x)[0] for name in ("nnapi-jit", "nnapi-reference"))
+    np.testing.assert_allclose(result, expected, rtol=1e-5, atol=1e-4)

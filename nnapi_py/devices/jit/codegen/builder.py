@@ -297,10 +297,18 @@ class Function:
             more = counter[0].binary("icmp ne", self.integer(count), BOOL)
             self._begin_block(f"br {more}, label %{head}, label %{{}}")
 
-    def return_if(self, condition: Register) -> None:
-        """End the function here if a condition holds."""
-        done = f"done{len(self.lines)}"
-        self._begin_block(f"br {condition}, label %{done}, label %{{}}\n{done}:\nret void")
+    @contextmanager
+    def when(self, condition: Register | None) -> Iterator[None]:
+        """What is built inside runs only if a condition holds. None always holds."""
+        if condition is None:
+            yield
+            return
+        end = f"end{len(self.lines)}"
+        self._begin_block(f"br {condition}, label %{{}}, label %{end}")
+        with self.scope():
+            yield
+        self.lines += f"br label %{end}", f"{end}:"
+        self._block = end
 
     def _opaque(self, x: Register) -> Register:
         """`x` rotated by nothing, which costs no instruction but hides how a counter grows."""

@@ -35,7 +35,8 @@ class Gemm(NamedTuple):
 
     `weights` is [images, panels, tap rows, tap columns, words, a panel's channels, a word's depth].
     The sums begin at `start`, which has one for each channel. A matrix may have `block_scales`,
-    [panels, blocks, a panel's channels]; its finished sums are then floats.
+    [panels, blocks, a panel's channels]; its finished sums are then floats. If `wanted_rows` has
+    flags, [images, rows], the other rows of the output are left as they are.
     """
 
     product: Product
@@ -45,11 +46,12 @@ class Gemm(NamedTuple):
     start: View | None = None
     weights_zero_point: int = 0
     block_scales: View | None = None
+    wanted_rows: View | None = None
 
     @property
     def factors(self) -> list[View]:
         """The views that it has."""
-        return [view for view in (self.weights, self.start, self.block_scales) if view]
+        return list(filter(None, (self.weights, self.start, self.block_scales, self.wanted_rows)))
 
     @property
     def in_nibbles(self) -> bool:
@@ -71,23 +73,32 @@ def emit_gemm(target: Target, gemm: Gemm, source: View, store: Store, channels: 
     if len(vectors) * width < gemm.tile.channels:  # which leaves registers for more pixels
         reserved = max(gemm.product.temporaries, 2)
         most = max(most, most_pixels(target, len(vectors) + gemm.sums_excess, reserved))
+
+    def emit_row(image: Index, panel: Index, row: Index, ahead: list[Register]) -> None:
+        channel = panel * gemm.tile.channels
+        for column, pixels in kernel.tiles(store.destination.shape[2], most, ahead):
+            first = [_start(kernel, gemm, channel + at, lanes) for at, lanes in vectors]
+            sums = _Sums(gemm, kernel, source, first, pixels, ahead)
+            add = sums.add_blocks if gemm.block_scales else sums.add_window
+            add((image, row, column), panel)
+            # A vector at a time, so that the epilogue's constants are soon done with.
+            for vector, (at, lanes) in enumerate(vectors):
+                for pixel in range(pixels):
+                    index = image, row, column + pixel, channel + at
+                    emit_epilogue(kernel, store, index, lanes, sums.total(pixel, vector))
+
     for image in kernel.loop(images):
         for panel in kernel.loop(panels):
-            channel = panel * gemm.tile.channels
             next_panel = kernel.address(gemm.weights, (image, panel + 1))
-            ahead = [next_panel.value] if gemm.tile.lookahead else []
+            ahead = [next_panel.value] if gemm.tile.lookahead and not gemm.wanted_rows else []
             for row in kernel.loop(rows, ahead):
-                for column, pixels in kernel.tiles(store.destination.shape[2], most, ahead):
-                    first = [_start(kernel, gemm, channel + at, lanes) for at, lanes in vectors]
-                    sums = _Sums(gemm, kernel, source, first, pixels, ahead)
-                    add = sums.add_blocks if gemm.block_scales else sums.add_window
-                    add((image, row, column), panel)
-                    # A vector at a time, so that the epilogue's constants are soon done with.
-                    for vector, (at, lanes) in enumerate(vectors):
-                        for pixel in range(pixels):
-                            index = image, row, column + pixel, channel + at
-                            emit_epilogue(kernel, store, index, lanes, sums.total(pixel, vector))
+                with kernel.when(_is_wanted(kernel, gemm.wanted_rows, (image, row))):
+                    emit_row(image, panel, row, ahead)
     return kernel.finish()
+
+
+def _is_wanted(kernel: KernelBuilder, flags: View | None, row: Sequence[Index]) -> Register | None:
+    return memory.load(kernel.address(flags, row), Type("i8")) > 0 if flags else None
 
 
 def _start(kernel: KernelBuilder, gemm: Gemm, channel: Index, lanes: int) -> Register:

@@ -21,10 +21,12 @@ _MAX_INSTRUCTIONS_IN_FLIGHT = 200
 def emit_loops(target: Target, store: Store) -> Source:
     """A kernel of `store.operands`, which fills the whole destination."""
     kernel = KernelBuilder(target, store.operands)
+    is_needed = None
     if store.is_plain_copy:  # which has nothing to do for a tensor that is updated in place
         destination, source = (kernel.address(view, ()).value for view in store.views)
-        kernel.return_if(source.binary("icmp eq", destination, BOOL))
-    _fill(_origin(kernel, store))
+        is_needed = source.binary("icmp ne", destination, BOOL)
+    with kernel.when(is_needed):
+        _fill(_origin(kernel, store))
     return kernel.finish()
 
 

@@ -17,7 +17,6 @@ from nnapi_py.devices.jit.expressions.store import Store
 from nnapi_py.devices.jit.expressions.views import DType, Encoding, View
 from nnapi_py.devices.jit.scheduling import tiling, winograd_guard
 from nnapi_py.devices.jit.scheduling.builder import ScheduleBuilder
-from nnapi_py.devices.jit.scheduling.control import Jump, Label
 from nnapi_py.devices.jit.scheduling.stages import POINTWISE, DenseStage
 from nnapi_py.devices.jit.scheduling.weights import pack, pack_block_scales, pack_nibbles, shared
 from nnapi_py.devices.jit.scheduling.winograd_stage import SpectralFilter, WinogradStage
@@ -95,23 +94,23 @@ def add_dense(
     builder: ScheduleBuilder, source: View, window: Window, layer: Layer, store: Store
 ) -> None:
     """Add the stages that convolve `source`, with `store` for their epilogue."""
-    needs_guard = layer.product is products.FLOAT_PRODUCT and not builder.relaxed
-    spectral = _spectral(builder, source, window, layer, store, is_guarded=needs_guard)
-    if not spectral:
-        _add_direct(builder, source, window, layer, store)
-    elif not needs_guard:
+    is_guarded = layer.product is products.FLOAT_PRODUCT and not builder.relaxed
+    add_direct = partial(_add_direct, builder, source, window, layer)
+    if spectral := _spectral(builder, source, window, layer, store, is_guarded=is_guarded):
         builder.add(WinogradStage(builder.target, source, window, spectral, store))
+        if is_guarded:
+            winograd_guard.add_corrections(builder, source, window, store, add_direct)
     else:
-        otherwise, end = Label(), Label()
-        builder.add(Jump(otherwise, unless=winograd_guard.has_even_input(builder, source)))
-        builder.add(WinogradStage(builder.target, source, window, spectral, store))
-        builder.items += Jump(end), otherwise
-        _add_direct(builder, source, window, layer, store)
-        builder.add(end)
+        add_direct(store)
 
 
 def _add_direct(
-    builder: ScheduleBuilder, source: View, window: Window, layer: Layer, store: Store
+    builder: ScheduleBuilder,
+    source: View,
+    window: Window,
+    layer: Layer,
+    store: Store,
+    wanted_rows: View | None = None,
 ) -> None:
     target, (product, weights, start, block_scales) = builder.target, layer
     _, height, width, channels = store.destination.shape
@@ -143,7 +142,7 @@ def _add_direct(
     scales = (
         None if block_scales is None else pack_block_scales(weights, block_scales, tile.channels)
     )
-    gemm = Gemm(product, tile, window, packed, start, encoding.zero_point, scales)
+    gemm = Gemm(product, tile, window, packed, start, encoding.zero_point, scales, wanted_rows)
     with builder.epilogue(store, layer.total) as near:
         builder.add(DenseStage(target, source, gemm, near))
 

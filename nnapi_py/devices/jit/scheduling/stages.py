@@ -167,6 +167,7 @@ class DenseStage(WindowStage):
             addresses = [source.address(), gemm.weights.address((image, panel))]
             addresses += [gemm.start.address([channel])] if gemm.start else []
             addresses += [gemm.block_scales.address([panel])] if gemm.block_scales else []
+            addresses += [gemm.wanted_rows.address((image, row))] if gemm.wanted_rows else []
             addresses += store.addresses(destination, (image, row, 0, channel), offset)
             yield KernelCall(kernel, (images, panels, rows), addresses, source.row_offsets)
 
