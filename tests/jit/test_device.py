@@ -17,7 +17,7 @@ from nnapi_py.core.codes import ResultCode
         (lambda m: m.pow(m.input([4], "int32"), m.input([4], "int32")), "on TENSOR_INT32"),
         (
             lambda m: m.transpose_conv_2d(m.input([1, 2, 2, 1]), np.full((1, 2, 2, 1), np.inf)),
-            "not finite",
+            "may not be finite",
         ),
         (lambda m: m.concatenation([m.input([1])] * 300), "300 parts"),
         (lambda m: m.max_pool_2d(m.input([1, 8, 8, 1]), 9999, padding="same"), "mostly padding"),

@@ -185,3 +185,13 @@ def test_an_output_depends_only_on_its_own_window(outlier):
 def test_a_sum_starts_from_positive_zero(function, device):
     x = np.full((1, 2, 2, 1), -0.0, np.float32)
     assert not np.signbit(build(function, x).compile(device).run(x)[0]).any()
+
+
+def test_an_infinite_weight_of_a_transposed_convolution_reaches_only_its_own_outputs():
+    x, weights = np.ones((1, 40, 40, 1), np.float32), np.ones((1, 2, 2, 1), np.float32)
+    weights[0, 1, 1] = INF
+    compiled = build(lambda m, x, w: m.transpose_conv_2d(x, w), x, weights).compile()
+    for _ in range(12):  # past the runs that a small model does on the reference
+        result = compiled.run(x, weights)[0][0, :, :, 0]
+        assert result[0].tolist() == result[:, 0].tolist() == [1, *[2] * 39, 1]
+        assert (result[1:, 1:] == INF).all()

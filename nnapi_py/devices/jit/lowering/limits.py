@@ -86,12 +86,9 @@ def _why_not_these_weights(node: Node) -> str | None:
         columns = weights.rank - 1 - node.op.transpose_b
         if weights.channels.axis != columns:
             return "the scales of its weights do not run along the columns of the result"
-    if (
-        node.kind is convolution.TransposeConv2D
-        and data is not None
-        and not np.isfinite(data).all()
-    ):
-        return "its weights are not finite, and would be multiplied by the padding"
+    is_transposed = node.kind is convolution.TransposeConv2D and weights.dtype.kind == "f"
+    if is_transposed and (data is None or not np.isfinite(data).all()):
+        return "its weights may not be finite, and would be multiplied by the padding"
     if weights.blocks and weights.blocks.size % 2:
         return "its blocks of weights have an odd length"
     return None
