@@ -53,7 +53,7 @@ class RoiPooling(RegionOp, code=OperationCode.ROI_POOLING, level=3):
     """The greatest value in each cell of each box, whose corners are rounded to whole pixels."""
 
     forms = (Form((*_INPUTS, LAYOUT)),)
-    android_checks = (*BoxOp.android_checks, same_quantization)
+    checks = (*RegionOp.checks, same_quantization)
 
     # A box outside the input is not refused.
     @decomposition(exact=never)
@@ -61,7 +61,7 @@ class RoiPooling(RegionOp, code=OperationCode.ROI_POOLING, level=3):
         self, b: Builder, x: Symbol, boxes: Symbol, batch_indexes: Symbol, out: OperandType
     ) -> Symbol | None:
         """One box at a time, since each takes a masked copy of its image for each row of cells."""
-        if self.layout is not Layout.NHWC or x.type.quantization != out.quantization:
+        if self.layout is not Layout.NHWC:
             return None
         (_, height, width, _), (count, rows, columns, _) = x.type.dims, out.dims
         x, boxes = b.convert(x, REAL), b.convert(boxes, REAL) if boxes.type.is_quantized else boxes

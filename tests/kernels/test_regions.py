@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from nnapi_py.core.codes import Layout
-from nnapi_py.core.errors import OpFailedError
+from nnapi_py.core.errors import Error, OpFailedError
 from nnapi_py.ops.regions import HeatmapMaxKeypoint, RoiAlign, RoiPooling
 from tests.support import run_op, tensor, type_of
 
@@ -66,6 +66,8 @@ def test_roi_pooling():
     op = RoiPooling(**GRID)
     assert np.array_equal(run_op(op, MAPS.astype(np.float32), BOXES, IMAGES), plain_pooling(op, 0))
     assert np.array_equal(run_quantised(op), plain_pooling(op, beyond=100))
+    with pytest.raises(Error, match="expected the quantisation of"):
+        run_quantised(op, out=type_of(np.uint8, None, 1.0, 60))
 
 
 @pytest.mark.parametrize(("down", "across"), [(0, 0), (1, 3), (2, 0)])
