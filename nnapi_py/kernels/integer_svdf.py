@@ -5,6 +5,7 @@ import numpy as np
 from nnapi_py.core.fixed_point import WORD16
 from nnapi_py.core.types import Array
 from nnapi_py.kernels.base import TypedArray, kernel
+from nnapi_py.kernels.recurrent import filter_history
 from nnapi_py.kernels.rescaling import centered, rescaled, stored
 from nnapi_py.ops.integer_svdf import IntegerSvdf
 
@@ -23,12 +24,8 @@ def integer_svdf(
     state: TypedArray,
     out: list[TypedArray],
 ) -> list[Array]:
-    batch, units = out[1].type.dims
-    history = centered(state).reshape(batch, *time_weights.type.dims)
-    features = centered(x) @ centered(feature_weights).T
-    history[..., -1] = WORD16.saturate(rescaled(features, _factor(x, feature_weights, state)))
-    filtered = (history * centered(time_weights)).sum(-1)
-    total = filtered.reshape(batch, units, op.rank).sum(-1) + (bias.data if bias else 0)
-    history[..., 0] = 0  # the oldest place comes round as the free one
-    steps = rescaled(total, _factor(state, time_weights, out[1]))
-    return [np.roll(history, -1, -1), stored(steps, out[1])]
+    products = centered(x) @ centered(feature_weights).T
+    features = WORD16.saturate(rescaled(products, _factor(x, feature_weights, state)))
+    new_state, sums = filter_history(centered(state), features, centered(time_weights), op.rank)
+    steps = rescaled(sums + (bias.data if bias else 0), _factor(state, time_weights, out[1]))
+    return [new_state, stored(steps, out[1])]

@@ -106,10 +106,15 @@ def svdf(
     state: TypedArray,
     out: list[TypedArray],
 ) -> list[Array]:
-    batch, units = out[1].type.dims
-    history = state.data.astype(np.float64).reshape(batch, *time_weights.type.dims)
-    history[..., -1] = x.real.astype(np.float64) @ feature_weights.real.T
-    filtered = (history * time_weights.real).sum(-1)
-    total = filtered.reshape(batch, units, op.rank).sum(-1) + (bias.real if bias else 0)
+    features = x.real.astype(np.float64) @ feature_weights.real.T
+    new_state, sums = filter_history(state.data, features, time_weights.real, op.rank)
+    return [new_state, ACTIVATIONS[op.activation](sums + (bias.real if bias else 0))]
+
+
+def filter_history(state: Array, features: Array, weights: Array, rank: int) -> tuple[Array, Array]:
+    """SVDF's step in time: the state that remembers `features`, and each unit's weighted sum."""
+    history = state.astype(features.dtype).reshape(len(features), *weights.shape)
+    history[..., -1] = features
+    sums = (history * weights).sum(-1).reshape(len(features), -1, rank).sum(-1)
     history[..., 0] = 0  # the oldest place comes round as the free one
-    return [np.roll(history, -1, -1), ACTIVATIONS[op.activation](total)]
+    return np.roll(history, -1, -1), sums
