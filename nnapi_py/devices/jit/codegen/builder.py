@@ -11,6 +11,7 @@ import struct
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from ctypes import c_float
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 from nnapi_py.devices.jit.codegen.target import Target
@@ -26,6 +27,7 @@ class Type(NamedTuple):
     element: str
     lanes: int = 0
 
+    @cache  # noqa: B019 - there are few types
     def __str__(self) -> str:
         return f"<{self.lanes} x {self.element}>" if self.lanes else self.element
 

@@ -78,13 +78,23 @@ class KernelBuilder(Function):
 
     def address(self, view: View, index: Sequence[Index]) -> Offset:
         """Where an element is; missing indexes are 0."""
-        address = self._starts[view]
+        strides, row = list(view.strides), None
         if view.row_offsets:
-            address += self._argument(index[1] + self._first_row_offset)
-            index = (index[0], 0, *index[2:])
-        for position, stride in zip(index, view.strides, strict=False):
-            address += position * stride
-        return address
+            strides[1], row = 0, index[1]
+        terms, constant = [], 0
+        for position, stride in zip(index, strides, strict=False):
+            constant += stride * (position if isinstance(position, int) else position.constant)
+            if stride and isinstance(position, Offset):
+                terms.append((position.variable, stride))
+
+        def variable_part() -> Register:
+            start = self._starts[view]
+            if row is not None:
+                start += self._argument(row + self._first_row_offset)
+            return sum((Offset(variable * stride) for variable, stride in terms), start).variable
+
+        # A tile's elements differ only in the constant.
+        return Offset(self.remember((view, str(row), *terms), variable_part), constant)
 
     def read(self, view: View, index: Sequence[Index], lanes: int, width: int = 0) -> Register:
         """A vector with `lanes` stored elements from `index` on, which have to be adjacent."""
