@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.levels import BEYOND_NNAPI
@@ -48,6 +49,7 @@ class Typing:
         return None if slot.type == ANY else self.codes[slot.type]
 
 
+@cache
 def typings(*main: OperandCode, level: int = 1, **others: OperandCode) -> tuple[Typing, ...]:
     """A Typing for each code of T. `level` matters where it is above those of the codes."""
     found = []
