@@ -1,5 +1,6 @@
 """However it was installed, the library serves a C program that has no environment."""
 
+import fcntl
 import re
 import shlex
 import shutil
@@ -32,7 +33,9 @@ def repository(tmp_path_factory):
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
-    tool("make", "wheel", f"DIST={folder}", cwd=ROOT)
+    with (ROOT / "Makefile").open() as lock:  # parallel workers would build in the same folders
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        tool("make", "wheel", f"DIST={folder}", cwd=ROOT)
     return next(folder.glob("*.whl"))
 
 
