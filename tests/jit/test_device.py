@@ -15,10 +15,6 @@ from nnapi_py.core.codes import ResultCode
     [
         (lambda m: m.topk_v2(m.input([4]), 2)[0], "no code generator"),
         (lambda m: m.pow(m.input([4], "int32"), m.input([4], "int32")), "on TENSOR_INT32"),
-        (
-            lambda m: m.transpose_conv_2d(m.input([1, 2, 2, 1]), np.full((1, 2, 2, 1), np.inf)),
-            "may not be finite",
-        ),
         (lambda m: m.concatenation([m.input([1])] * 300), "300 parts"),
         (lambda m: m.max_pool_2d(m.input([1, 8, 8, 1]), 9999, padding="same"), "mostly padding"),
         (lambda m: m.max_pool_2d(m.input([99999, 2, 2, 1]), 2), "batch of 99999"),

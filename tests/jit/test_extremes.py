@@ -187,11 +187,13 @@ def test_a_sum_starts_from_positive_zero(function, device):
     assert not np.signbit(build(function, x).compile(device).run(x)[0]).any()
 
 
-def test_an_infinite_weight_of_a_transposed_convolution_reaches_only_its_own_outputs():
+@pytest.mark.parametrize("is_constant", [False, True])
+def test_an_infinite_weight_of_a_transposed_convolution_reaches_only_its_own_outputs(is_constant):
     x, weights = np.ones((1, 40, 40, 1), np.float32), np.ones((1, 2, 2, 1), np.float32)
     weights[0, 1, 1] = INF
-    compiled = build(lambda m, x, w: m.transpose_conv_2d(x, w), x, weights).compile()
-    for _ in range(12):  # past the runs that a small model does on the reference
-        result = compiled.run(x, weights)[0][0, :, :, 0]
-        assert result[0].tolist() == result[:, 0].tolist() == [1, *[2] * 39, 1]
-        assert (result[1:, 1:] == INF).all()
+    result = on_jit(
+        lambda m, x, w: m.transpose_conv_2d(x, weights if is_constant else w), x, weights
+    )
+    result = result[0, :, :, 0]
+    assert result[0].tolist() == result[:, 0].tolist() == [1, *[2] * 39, 1]
+    assert (result[1:, 1:] == INF).all()

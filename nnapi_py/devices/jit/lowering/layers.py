@@ -15,6 +15,7 @@ from nnapi_py.devices.jit.expressions.encoding import Read
 from nnapi_py.devices.jit.expressions.ir import (
     FLOAT32,
     FLOAT64,
+    Accumulator,
     Expression,
     Number,
     Reduce,
@@ -88,6 +89,10 @@ def _transposed(scope: Scope, op: TransposeConv2D, node: Node, epilogue: Epilogu
     source, weights = map(scope.view, node.reads[:2])
     down, across = op.window(*(value.type for value in node.reads[:2]))
     terms = WeightedSum(scope, node, source, weights)
+    if may_not_be_finite(node.reads[1]):
+        sums = _scatter_by_tap(scope, terms, Window(down, across), node.outputs[0].type.dims)
+        scope.builder.evaluate(epilogue(terms.output(Read(sums))))
+        return
     layer = _dense(scope, terms)
     if any(axis.taps < axis.stride for axis in (down, across)):  # some outputs have no tap
         zero = Number(0, layer.total)
@@ -100,6 +105,27 @@ def _transposed(scope: Scope, op: TransposeConv2D, node: Node, epilogue: Epilogu
         part = layer._replace(weights=weights[:, tap_rows, tap_columns][:, ::-1, ::-1])
         arrange = operator.itemgetter(np.s_[:, row :: down.stride, column :: across.stride])
         dense.add_dense(scope.builder, source, Window(rows, columns), part, store.arranged(arrange))
+
+
+def may_not_be_finite(weights: Value) -> bool:
+    """Whether multiplying padding by them could make a NaN."""
+    is_float = weights.type.dtype.kind == "f"
+    return is_float and (weights.data is None or not np.isfinite(weights.data).all())
+
+
+def _scatter_by_tap(scope: Scope, terms: WeightedSum, window: Window, dims: Dims) -> View:
+    """A transposed convolution's sums with no padding: each tap's products, added in place."""
+    builder, (down, across) = scope.builder, window
+    chosen = dense.choose_product(builder.target, terms.source, terms.weights)
+    sums = builder.computed(Number(0, chosen.total), dims)
+    for i, j in np.ndindex(down.taps, across.taps):
+        (from_rows, to_rows), (from_columns, to_columns) = down.meetings(i), across.meetings(j)
+        pixels, part = terms.source[:, from_rows, from_columns], sums[:, to_rows, to_columns]
+        if part.array.size:
+            tap = Layer(chosen, terms.weights[:, i : i + 1, j : j + 1])
+            store = Store(part, Read(part) + Accumulator(chosen.total))
+            dense.add_dense(builder, pixels, POINTWISE, tap, store)
+    return sums
 
 
 def _phases(axis: Axis) -> Iterator[tuple[int, Axis, slice]]:

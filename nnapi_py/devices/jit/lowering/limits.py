@@ -7,6 +7,7 @@ import numpy as np
 from nnapi_py.core.codes import OperandCode
 from nnapi_py.core.types import ELEMENTS
 from nnapi_py.core.weight_formats import WEIGHT_FORMATS
+from nnapi_py.devices.jit.lowering.layers import may_not_be_finite
 from nnapi_py.devices.jit.lowering.moves import MOVES
 from nnapi_py.devices.jit.lowering.tables import LAYERS, find, has_lowering
 from nnapi_py.ir.graph import Node
@@ -86,9 +87,6 @@ def _why_not_these_weights(node: Node) -> str | None:
         columns = weights.rank - 1 - node.op.transpose_b
         if weights.channels.axis != columns:
             return "the scales of its weights do not run along the columns of the result"
-    is_transposed = node.kind is convolution.TransposeConv2D and weights.dtype.kind == "f"
-    if is_transposed and (data is None or not np.isfinite(data).all()):
-        return "its weights may not be finite, and would be multiplied by the padding"
     if weights.blocks and weights.blocks.size % 2:
         return "its blocks of weights have an odd length"
     return None
@@ -121,7 +119,8 @@ def _why_not_these_sizes(node: Node) -> str | None:
 def _pieces(node: Node) -> int:
     if isinstance(node.op, convolution.TransposeConv2D):
         window = node.op.window(*(value.type for value in node.reads[:2]))
-        return math.prod(min(axis.taps, axis.stride) for axis in window)
+        by_tap = may_not_be_finite(node.reads[1])
+        return math.prod(axis.taps if by_tap else min(axis.taps, axis.stride) for axis in window)
     if isinstance(node.op, convolution.GroupedConv2D) and node.reads[1].type.dims[3] > 1:
         return node.op.groups
     if isinstance(node.op, joining.Joining | joining.Splitting):
