@@ -7,7 +7,9 @@ JOBS ?= $(shell nproc)
 
 LIBRARY := nnapi_py/lib/libneuralnetworks.so
 PEERS := .venv/peers
-CHECK := $(BIN)/python $(SHARED)
+# Some checks call `nnapi` by name.
+ON_PATH := PATH="$(abspath $(BIN)):$$PATH"
+CHECK := $(ON_PATH) python $(SHARED)
 # Nearly every case is a refusal, which would write a line.
 CONSTRAINTS := NNAPI_LOG=off $(CHECK)/constraints/check_constraints.py $(LIBRARY) \
 	--data $(SHARED)/constraints
@@ -17,8 +19,7 @@ EXACT := --exact-quantised --exact-int32
 MODELS := $(CHECK)/models/check_models.py
 MODERN := $(CHECK)/modern/check_modern.py
 OPERATORS := $(CHECK)/operators/check_operators.py --jobs $(JOBS)
-# These tests call `nnapi` by name.
-PYTEST := PATH="$(abspath $(BIN)):$$PATH" pytest -q -p no:cacheprovider
+PYTEST := $(ON_PATH) pytest -q -p no:cacheprovider
 
 # The models that TensorFlow Lite's delegate can run on Android itself.
 DELEGATED := dtln* face_* kws_* mnist_lstm_f32 mobilenet_v1* mobilenet_v2_f32 mobilenet_v3* \
