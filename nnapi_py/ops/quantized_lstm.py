@@ -155,6 +155,12 @@ class IntegerLstmCell(LstmCell):
             sums = b.add(sums, self.joined(b, layer, BIAS))
         drive = saturated(b, into_gates(sums, INPUT_WEIGHTS, x.type.scale))
         recurrent_weights = self.joined(b, integers, RECURRENT_WEIGHTS)
+        states = [b.cast(x, out=_NARROW) for x in self.states(b, layer)]
+        peepholes = {
+            gate: self._as_applied(b, weights, *states[0].type.dims)
+            for gate in GATES
+            if (weights := integers.get(PEEPHOLE.format(gate)))
+        }
 
         def step(drive: Symbol, output: Symbol, cell: Symbol) -> list[Symbol]:
             recurrent = _product(b, b.sub(output, state.zero_point), recurrent_weights)
@@ -163,7 +169,7 @@ class IntegerLstmCell(LstmCell):
 
             def gate(name: str, cell: Symbol) -> Symbol:
                 total = sums[name]
-                if peephole := integers.get(PEEPHOLE.format(name)):
+                if peephole := peepholes.get(name):
                     factor = self._factor(layer, PEEPHOLE, name, cell_state.scale)
                     total = saturated(b, b.add(total, rescaled(b, b.mul(cell, peephole), factor)))
                 if weights := layer.get(LAYER_NORM.format(name)):
@@ -180,7 +186,20 @@ class IntegerLstmCell(LstmCell):
             hidden = b.mul(gate("output", cell), looked_up(b, "tanh", cell, cell_bits))
             return [self._output(b, layer, hidden, integers.get("projection weights")), cell]
 
-        return Recurrence(drive, [b.cast(x, out=_NARROW) for x in self.states(b, layer)], step)
+        return Recurrence(drive, states, step)
+
+    def _as_applied(self, b: Builder, peephole: Symbol, batch: int, width: int) -> Symbol:
+        """Return each cell's peephole weight, where the output has this width.
+
+        Android and LiteRT both take that width for the number of cells. So after a projection, the
+        first weights repeat over the first cells of all the rows that are computed together.
+        """
+        if width >= (units := peephole.type.size):
+            return peephole
+        rows = 1 if isinstance(self, OverSequence) and not self.time_major else batch
+        places = np.arange(rows * units).reshape(rows, units)
+        repeated = b.gather(peephole, b.constant(places % width))
+        return b.mul(repeated, b.constant(places < rows * width))
 
     def _factor(self, layer: Layer[Symbol], pattern: str, gate: str, scale: float) -> float:
         """Return the factor from a product of these weights and steps of `scale` to the gate's."""

@@ -71,7 +71,7 @@ def test_the_16_bit_functions_are_near_the_real_ones(integer_bits):
 
 
 @pytest.mark.parametrize(
-    "features", ["", "coupled", "peephole", "norm", "projection", "peephole norm projection"]
+    "features", ["", "coupled", "peephole", "norm", "projection", "peephole norm"]
 )
 def test_integer_sequence_lstm(features):
     layer, real = integer_layer(features, (BATCH, TIME, INPUT_SIZE), output_zero_point=4)
@@ -81,6 +81,29 @@ def test_integer_sequence_lstm(features):
     expected = unroll(lstm_step, Lstm(cell_clip=0.75), real, real["input"])
     for result, like, wanted in zip(results, likes, expected, strict=True):
         assert_near(result, like, wanted, 0.04 if "projection" in features else 0.012)
+
+
+@pytest.mark.parametrize("time_major", [False, True])
+def test_after_a_projection_peepholes_go_by_the_width_of_the_output(time_major):
+    shape = (TIME, BATCH) if time_major else (BATCH, TIME)
+    layer, real = integer_layer("peephole norm projection", (*shape, INPUT_SIZE), 4)
+    width = layer["output state"].data.shape[1]
+    assert width < UNITS
+    op = IntegerSequenceLstm(time_major=time_major, hidden_zero_point=4, hidden_scale=HIDDEN_STEP)
+    likes = [layer[role] for role in ("output state", "output state", "cell state")]
+    _, *states = run_layer(op, layer, out=[like.type for like in likes])
+    steps, together = (real["input"].swapaxes(0, 1), BATCH) if time_major else (real["input"], 1)
+    for row in range(BATCH):
+        applied = {
+            role: np.concatenate([*[weights[:width]] * together, np.zeros(BATCH * UNITS)])
+            for role, weights in real.items()
+            if role.startswith("cell to")
+        }
+        first = row % together * UNITS
+        own = real | {role: weights[first : first + UNITS] for role, weights in applied.items()}
+        _, *expected = unroll(lstm_step, Lstm(), own, steps)
+        for result, like, wanted in zip(states, likes[1:], expected, strict=True):
+            assert_near(result[row], like, wanted[row], 0.04)
 
 
 @pytest.mark.parametrize("features", ["", "norm", "coupled norm projection"])
