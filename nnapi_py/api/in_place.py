@@ -16,7 +16,7 @@ def updated_inputs(spec: ModelSpec) -> dict[int, int]:
 
     Nothing else reads such an input, so its old values are not needed again.
     """
-    uses = Counter([*spec.outputs, *(n for each in spec.operations for n in each.inputs)])
+    uses = spec.use_counts()
     return {
         spec.outputs.index(results[0]): spec.inputs.index(operands[0])
         for kind, operands, results in spec.operations

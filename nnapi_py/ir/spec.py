@@ -5,6 +5,7 @@ The C API, the Python builder and the loaders all make it; captures and export r
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
@@ -107,6 +108,10 @@ class ModelSpec:
     def types(self, indexes: Sequence[int]) -> tuple[OperandType, ...]:
         """The types of these operands."""
         return tuple([self.operands[index].type for index in indexes])
+
+    def use_counts(self) -> Counter[int]:
+        """Return how often each operand is read. To be an output of the model counts as once."""
+        return Counter([*self.outputs, *(n for each in self.operations for n in each.inputs)])
 
     @property
     def interface(self) -> Interface:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -34,13 +33,13 @@ def unspecified(spec: ModelSpec) -> set[int]:
 
 
 def folded_away(spec: ModelSpec) -> dict[int, int]:
-    """Return the results that folding a clamp or a pad removes, with the index of each's writer.
+    """Return the results that folding a clamp or a pad removes, each with its writer's index.
 
     To make one an output would stop the folding, and so change how a device rounds.
     """
     operations = spec.operations
     writers = {each.outputs[0]: i for i, each in enumerate(operations) if len(each.outputs) == 1}
-    uses = Counter([*spec.outputs, *(number for each in operations for number in each.inputs)])
+    uses = spec.use_counts()
     return {
         link: writers[link]
         for reader in operations
