@@ -14,9 +14,10 @@ from nnapi_py.ops.convolution import Conv2D
 
 def widen_for_products(scope: Scope, graph: Graph, groups: Sequence[Group]) -> None:
     """For the results of layers that convolutions read, if they stay in the cache."""
-    target, readers = scope.builder.target, graph.readers()
+    target = scope.builder.target
     if target.has_byte_dot:
         return
+    readers = graph.readers()
     for group in (each for each in groups if find(LAYERS, each.nodes[0].kind)):
         (value,) = group.nodes[-1].outputs
         is_small = value.type.dtype.itemsize == 1 and value.type.size <= target.cache_bytes // 2
