@@ -41,7 +41,7 @@ def main() -> None:
         runs = signature.run, signature.run_in_place, theirs
         ours, in_place, its = (least_seconds(partial(run, **inputs)) for run in runs)
         times = f"{1e3 * ours:.3g} ms, in place {1e3 * in_place:.3g} ms, LiteRT {1e3 * its:.3g} ms"
-        print(f"{name:16}{times}; {size / ours / 1e9:.1f} GB/s")
+        print(f"{name:16}{times}; {size / in_place / 1e9:.1f} GB/s in place")
 
 
 if __name__ == "__main__":
